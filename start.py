@@ -10,24 +10,28 @@ import shutil
 import subprocess
 import sys
 import venv
-from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 LARGEST_UPLOAD = 200 * 2**20  # Jupyter's own limit of 10 MB would drop a phone's photo without a word
 
 
-def run(*module_and_arguments: str) -> None:
+def run(*module_and_arguments: str, may_fail: bool = False) -> int:
     """Run a module in the course's environment, and stop if it fails."""
     environment = {**os.environ, "PATH": os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", "")])}
+    interrupted = False
     with subprocess.Popen([PYTHON, "-m", *module_and_arguments], cwd=ROOT, env=environment) as process:
         while process.poll() is None:
-            with suppress(KeyboardInterrupt):  # the child gets Ctrl+C too, and Jupyter asks before it quits
+            try:
                 process.wait()
-    if process.returncode:
+            except KeyboardInterrupt:  # the child gets Ctrl+C too, and Jupyter asks before it quits
+                interrupted = True
+    if process.returncode and (interrupted or not may_fail):
         sys.exit(process.returncode)
+    return process.returncode
 
 
 def set_up(target: str) -> None:
@@ -38,6 +42,11 @@ def set_up(target: str) -> None:
         return
     print("Installing into .venv. The first time, this takes a few minutes.", flush=True)
     venv.create(VENV, clear=not PYTHON.exists(), with_pip=True, symlinks=os.name != "nt")
+    if sys.platform == "linux" and not shutil.which("nvidia-smi"):
+        # On Linux, PyPI's PyTorch brings gigabytes of CUDA. Elsewhere it is the small build already.
+        small = ["--index-url", CPU_INDEX, "--retries", "1", "--timeout", "15", "torch", "torchvision"]
+        if run("pip", "install", *small, may_fail=True):
+            print("PyTorch's small build is out of reach, so the larger one comes from your usual index.", flush=True)
     run("pip", "install", "--editable", target)
     stamp.write_bytes(wanted)
 
@@ -67,7 +76,11 @@ def test() -> None:
 
 def register_kernel(options: list[str]) -> None:
     set_up(".")
-    run("ipykernel", "install", "--name=counting-course", "--display-name=Counting course", *(options or ["--user"]))
+    # A hub starts kernels with an environment of its own, so the class's cache travels with the kernel.
+    shared = os.environ.get("HELPERS_SHARED_CACHE")
+    settings = ["--env", "HELPERS_SHARED_CACHE", str(Path(shared).expanduser().resolve())] if shared else []
+    name = ["--name=counting-course", "--display-name=Counting course"]
+    run("ipykernel", "install", *name, *settings, *(options or ["--user"]))
 
 
 def main(arguments: list[str]) -> None:

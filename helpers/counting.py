@@ -2,27 +2,33 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from helpers.checks import make_settings, tidy_text
+from helpers.countse.baseline import OwlSettings, thresholded
+from helpers.countse.settings import CountSESettings
 from helpers.images import PhotoSource
-from helpers.improved.grid import GridStages
+from helpers.improved.by_name import boxes_for
+from helpers.improved.grid import GridSettings
+from helpers.improved.negatives import without_negatives
 from helpers.improved.settings import ImprovedSettings
-from helpers.improved.tiles import Tile, count_once, plan_tiles, whole
+from helpers.improved.tiles import plan_tiles
 from helpers.progress import progress
-from helpers.prompts import tidy_prompts
-from helpers.result import Result, Run
+from helpers.prompts import tidy_points, tidy_prompts
+from helpers.result import Detections, Result, Run
 from helpers.sam.decoded import Candidates
 from helpers.sam.scene import Scene
+from helpers.tiles import Tile, count_once, whole
 from helpers.tokens import loop
 from helpers.tokens.exemplars import find_exemplars, find_masks, is_point
-from helpers.tokens.paper import PaperStages
 from helpers.tokens.settings import Settings
 
-PRESETS = {"default": ImprovedSettings, "paper": Settings, "grid": Settings}
+PRESETS: dict[str, Any] = {"default": ImprovedSettings, "paper": Settings, "grid": GridSettings, "owl": OwlSettings}
 View = tuple[Tile, Scene, Candidates]  # a tile, its scene, and the exemplars that lie in it
 
 
@@ -31,53 +37,85 @@ def count(
     *,
     boxes: ArrayLike | None = None,
     points: ArrayLike | None = None,
+    text: str | None = None,
+    negatives: ArrayLike | None = None,
     elsewhere: Iterable[tuple[PhotoSource | Scene, ArrayLike]] = (),
+    checkpoint: str | os.PathLike[str] | None = None,
     preset: str = "default",
     model: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Result:
-    """Count the objects that are like the exemplars.
+    """Count the objects that are like the exemplars, or that `text` names.
 
-    `boxes` are (x0, y0, x1, y1) and `points` are (x, y), in pixels of the upright photo. `elsewhere` holds
-    pairs (photo, boxes) of exemplars in other photos. `preset="paper"` is the paper's method. Settings,
-    such as `temperature`, `threshold` and `seed`, are listed in docs/counting.md.
+    `boxes` are (x0, y0, x1, y1) and `points` are (x, y), in pixels of the upright photo. `negatives` are points on
+    false finds. `elsewhere` holds pairs (photo, boxes) of exemplars in other photos. `checkpoint` is a trained CountSE,
+    and `preset="paper"` is the token-counting paper's method. Settings, such as `temperature`, `threshold` and `seed`,
+    are listed in docs/counting.md.
     """
-    chosen = choose_settings(preset, **settings)
+    chosen = choose_settings(preset, checkpoint, **settings)
+    if text is not None:
+        tidy_text(text)
     if isinstance(photo, Scene) and model is not None:
         raise ValueError("model cannot be given with a Scene, which has its own: use Scene(photo, model=...).")
     scene = photo if isinstance(photo, Scene) else Scene(photo, model)
-    others = _other_photos(elsewhere, scene.model)
-    prompts = tidy_prompts(boxes, points, scene.photo.size, at_least=0 if others else 1)
-    stages = chosen.stages if isinstance(chosen, ImprovedSettings) else GridStages if preset == "grid" else PaperStages
+    others, wrong = _other_photos(elsewhere, scene.model), tidy_points("negatives", negatives, scene.photo.size)
+    prompts = tidy_prompts(boxes, points, scene.photo.size, at_least=0 if others or text else 1)
+    if not isinstance(chosen, Settings):
+        if not text or len(prompts) or len(wrong) or others:
+            raise ValueError('A checkpoint and preset="owl" count by text alone, with no boxes, points or negatives.')
+        return _detect(scene, text, checkpoint, chosen)
+    if text:
+        prompts = np.concatenate([boxes_for(scene, text, chosen.presence, wrong), prompts])
+    runs = _run_loops(scene, prompts, others, chosen, wrong) if len(prompts) or others else []
+    return Result(scene, chosen, runs, text or "")
 
-    views = _views(scene, prompts, chosen, stages, sized_like=[(scene, prompts), *others])
-    sources = views + [
-        view for other in others for view in _views(*other, chosen, stages, [other], with_exemplars=True)
-    ]
+
+def choose_settings(preset: str = "default", checkpoint: str | os.PathLike[str] | None = None, **settings: Any) -> Any:
+    """A preset's or a checkpoint's settings with these changes, all checked."""
+    if preset not in tuple(PRESETS):
+        raise ValueError(f"preset must be one of {tuple(PRESETS)}, not {preset!r}.")
+    if checkpoint is None:
+        return make_settings(PRESETS[preset], settings, f"preset {preset!r}")
+    if preset != "default":
+        raise ValueError("Give a preset or a checkpoint, not both.")
+    from helpers.countse.checkpoint import load_checkpoint  # loads PyTorch
+
+    trained = load_checkpoint(checkpoint).settings
+    chosen = make_settings(CountSESettings, vars(trained) | settings, "a checkpoint")
+    return replace(chosen, without=chosen.without + trained.without)
+
+
+def _detect(scene: Scene, text: str, checkpoint: str | os.PathLike[str] | None, settings: Any) -> Detections:
+    if checkpoint is None:
+        return Detections(scene, settings, text, *thresholded(scene, text, settings))
+    from helpers.countse.checkpoint import load_checkpoint
+    from helpers.countse.detect import detect
+
+    host = copy(load_checkpoint(checkpoint))  # shares the weights
+    host.settings = settings
+    return Detections(scene, settings, text, *detect(host, scene, text))
+
+
+def _run_loops(
+    scene: Scene, prompts: np.ndarray, others: list[tuple[Scene, np.ndarray]], settings: Settings, negatives: np.ndarray
+) -> list[Run]:
+    views = _views(scene, prompts, settings, sized_like=[(scene, prompts), *others])
+    sources = views + [view for other in others for view in _views(*other, settings, [other], with_exemplars=True)]
     sources = [view for view in sources if len(view[2])]
     runs = []
     with progress("Counting", len(views), "tile", delay=2 if len(views) > 1 else np.inf) as bar:
         for tile, part, exemplars in views:
-            method = stages(part, exemplars, _references(sources, part), chosen)
-            runs.append(Run(tile, part, exemplars, *loop.run(method, chosen.iterations, chosen.prompts, chosen.seed)))
+            stages = settings.stages(part, exemplars, _references(sources, part), settings)
+            runs.append(
+                Run(tile, part, exemplars, *loop.run(stages, settings.iterations, settings.prompts, settings.seed))
+            )
             bar.update()
+    if len(negatives):
+        runs = without_negatives(runs, negatives, stages.references)
     if len(runs) > 1:
         kept = count_once([run.tile for run in runs], [run.in_photo(run.objects.box) for run in runs])
-        runs = [
-            replace(run, objects=run.objects[keep], scores=run.scores[keep])
-            for run, keep in zip(runs, kept, strict=True)
-        ]
-    return Result(scene, chosen, runs)
-
-
-def choose_settings(preset: str = "default", **settings: Any) -> Settings:
-    """A preset's settings with these changes, all checked."""
-    if preset not in tuple(PRESETS):
-        raise ValueError(f"preset must be one of {tuple(PRESETS)}, not {preset!r}.")
-    known = [setting.name for setting in fields(PRESETS[preset])]
-    if unknown := sorted(settings.keys() - known):
-        raise TypeError(f"{unknown[0]!r} is not a setting of preset {preset!r}. It has: {', '.join(known)}.")
-    return PRESETS[preset](**settings)
+        runs = list(map(Run.keeping, runs, kept))
+    return runs
 
 
 def _other_photos(
@@ -98,13 +136,12 @@ def _views(
     scene: Scene,
     prompts: np.ndarray,
     settings: Settings,
-    stages: type[PaperStages],
     sized_like: list[tuple[Scene, np.ndarray]],
     with_exemplars: bool = False,
 ) -> list[View]:
     """Cut the photo into tiles if the exemplars are small, and give each exemplar to the tile that holds it."""
     tiles = whole(scene.photo.size)
-    if isinstance(settings, ImprovedSettings) and "tiles" not in settings.without:
+    if settings.zooms:
         tiles = plan_tiles(scene.photo.size, np.concatenate([_extents(*source) for source in sized_like]))
     owner = np.argmax([tile.depth((prompts[:, :2] + prompts[:, 2:]) / 2) for tile in tiles], axis=0)
     views = []
@@ -112,19 +149,18 @@ def _views(
         if number in owner or not with_exemplars:
             part = scene.crop(tile.region)
             found = find_exemplars(part, prompts[owner == number] - np.tile(tile.region[:2], 2), settings.token)
-            views.append((tile, part, stages.describe(part, found)))
+            views.append((tile, part, settings.stages.describe(part, found)))
     return views
 
 
 def _extents(scene: Scene, prompts: np.ndarray) -> np.ndarray:
-    """Each exemplar's width and height (n, 2) in the photo's pixels. For a click, SAM has to tell."""
-    boxes, clicks = prompts.copy(), is_point(prompts)
-    if clicks.any():
-        boxes[clicks] = find_masks(scene, prompts[clicks]).box / np.tile(scene.scale, 2)
+    """The exemplars' widths and heights (n, 2) in the photo's pixels. If there are only clicks, SAM has to tell."""
+    boxes = prompts[~is_point(prompts)]
+    if len(boxes) or not len(prompts):  # so a click that corrects a count keeps the tiles that are prepared
+        return np.maximum(boxes[:, 2:] - boxes[:, :2], 1)
+    boxes = find_masks(scene, prompts).box / np.tile(scene.scale, 2)
     extents = np.maximum(boxes[:, 2:] - boxes[:, :2], 1)
-    if clicks.any():  # a click on one of many tiny objects may give their whole cluster
-        extents[clicks] = np.minimum(extents[clicks], 3 * np.median(extents))
-    return extents
+    return np.minimum(extents, 3 * np.median(extents))  # a click on one of many tiny objects may give their cluster
 
 
 def _references(sources: list[View], scene: Scene) -> Candidates:

@@ -1,6 +1,7 @@
 """Pictures of scenes, drawn with Pillow in a few milliseconds so that they can follow a slider."""
 
 from functools import cache
+from importlib.metadata import distribution
 from io import BytesIO
 from typing import Any, Self
 
@@ -60,6 +61,12 @@ class Canvas:
             pen.circle((x, y), radius, colour, "black")
         return self
 
+    def lines(self, ends: np.ndarray, colour: str) -> Self:
+        pen = ImageDraw.Draw(self.image)
+        for line in (ends * np.tile(self.zoom, 2)).tolist():
+            pen.line(line, colour, 2)
+        return self
+
     def boxes(self, boxes: np.ndarray, colour: str) -> Self:
         pen = ImageDraw.Draw(self.image)
         for box in (boxes * np.tile(self.zoom, 2)).tolist():
@@ -71,14 +78,19 @@ class Canvas:
 def side_by_side(panels: dict[str, Image.Image], columns: int | None = None) -> Image.Image:
     """Panels in rows of `columns`, each under its title."""
     columns = columns or len(panels)
-    width = GAP + max(max(panel.width, int(font().getlength(title))) for title, panel in panels.items())
+    width = panel_width(panels)
     height = TITLE_HEIGHT + max(panel.height for panel in panels.values())
     sheet = Image.new("RGB", (columns * width - GAP, -(-len(panels) // columns) * height), "white")
     for index, (title, panel) in enumerate(panels.items()):
         x, y = index % columns * width, index // columns * height
-        ImageDraw.Draw(sheet).text((x, y + 5), title, "black", font())
+        ImageDraw.Draw(sheet).text((x, y + 5), title, "black", _font_for(title))
         sheet.paste(panel, (x, y + TITLE_HEIGHT))
     return sheet
+
+
+def panel_width(panels: dict[str, Image.Image]) -> int:
+    """From one panel's left edge to the next one's."""
+    return GAP + max(max(panel.width, int(_font_for(title).getlength(title))) for title, panel in panels.items())
 
 
 def plain_ticks(axes: Any) -> None:
@@ -94,6 +106,15 @@ def as_jpeg(picture: Image.Image) -> bytes:
     file = BytesIO()
     picture.save(file, "JPEG", quality=85, subsampling=0)
     return file.getvalue()
+
+
+def _font_for(title: str) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own font has little beyond ASCII. Matplotlib ships one that has more."""
+    if title.isascii():
+        return font()
+    return ImageFont.truetype(
+        str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")), 20
+    )
 
 
 @cache

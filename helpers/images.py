@@ -4,7 +4,7 @@ import os
 import warnings
 from contextlib import nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -24,19 +24,16 @@ def load_photo(source: PhotoSource) -> Image.Image:
     if isinstance(source, Image.Image):
         _check_size(*source.size)
         return _as_rgb(ImageOps.exif_transpose(source))
-    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
+    is_path, name = isinstance(source, str | os.PathLike), name_of(source) or "the file"
+    if not is_path and not hasattr(source, "read"):
         raise TypeError(f"photo must be a path, a PIL image or a NumPy array, not {type(source).__name__}.")
-    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "the file")
     try:
         # Given a path, Pillow maps raw TIFFs into memory, and then scrambles the rotated ones.
         with (
-            Path(source).expanduser().open("rb")
-            if isinstance(source, str | os.PathLike)
-            else nullcontext(source) as file,
+            Path(name).expanduser().open("rb") if is_path else nullcontext(cast(BinaryIO, source)) as file,
             warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
         ):
-            image = Image.open(file)
-            ImageOps.exif_transpose(image, in_place=True)  # also reads the pixels
+            image = _decode(file)
     except FileNotFoundError:
         raise FileNotFoundError(f"Cannot read {name}: there is no such file.") from None
     except UnidentifiedImageError:
@@ -48,10 +45,32 @@ def load_photo(source: PhotoSource) -> Image.Image:
     return _as_rgb(image)
 
 
+def name_of(source: PhotoSource) -> str:
+    """The path or the name of a photo's file, if it has one."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else str(getattr(source, "name", ""))
+
+
 def fit(photo: Image.Image, long_side: int) -> Image.Image:
     """Resize so that the longer side has the given length, as SAM does."""
     width, height = (max(1, int(side * long_side / max(photo.size) + 0.5)) for side in photo.size)
     return photo.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
+
+
+def _decode(file: BinaryIO) -> Image.Image:
+    image = Image.open(file)
+    is_deep = (
+        image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", "")) and image.format in ("PNG", "TIFF")
+    )
+    ImageOps.exif_transpose(image, in_place=True)  # also reads the pixels
+    if not is_deep or np.asarray(image)[..., :3].max() >= 64:
+        return image
+    # Of 16-bit colour Pillow keeps the upper bytes, which an instrument of 14 bits or fewer leaves nearly black.
+    # Told the opposite byte order, it gives the lower ones.
+    lower: Any = Image.open(file)
+    for number, tile in enumerate(lower.tile):
+        order, *rest = [tile.args] if image.format == "PNG" else tile.args
+        lower.tile[number] = tile._replace(args=(order[:-1] + ("L" if order.endswith("B") else "B"), *rest))
+    return _from_array(np.asarray(image).astype(np.uint16) << 8 | np.asarray(ImageOps.exif_transpose(lower)))
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

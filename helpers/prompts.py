@@ -20,15 +20,20 @@ def tidy_prompts(
         )
     for box in given[(clipped[:, 0] == clipped[:, 1]).any(axis=1)]:
         raise ValueError(f"boxes holds {box.tolist()}, which lies outside {photo}.")
-    clicks = _rows("points", points, "(x, y)")
-    for point in clicks[(clicks != clicks.clip(0, size)).any(axis=1)]:
-        raise ValueError(f"points holds {point.tolist()}, which lies outside {photo}.")
-    prompts = np.concatenate([clipped.reshape(-1, 4), np.tile(clicks, 2)])
+    prompts = np.concatenate([clipped.reshape(-1, 4), np.tile(tidy_points("points", points, size), 2)])
     if not at_least <= len(prompts) <= MAX_EXEMPLARS:
         raise ValueError(
             f"Give 1 to {MAX_EXEMPLARS} exemplars, not {len(prompts)}: boxes=[(x0, y0, x1, y1)] or points=[(x, y)]."
+            ' Or name the objects: text="apples".'
         )
     return prompts
+
+
+def tidy_points(name: str, points: ArrayLike | None, size: tuple[int, int]) -> np.ndarray:
+    rows = _rows(name, points, "(x, y)")
+    for point in rows[(rows != rows.clip(0, size)).any(axis=1)]:
+        raise ValueError(f"{name} holds {point.tolist()}, which lies outside the photo of {size[0]}×{size[1]} pixels.")
+    return rows
 
 
 def _rows(name: str, values: ArrayLike | None, form: str) -> np.ndarray:

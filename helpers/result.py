@@ -1,19 +1,23 @@
 """What `count` returns."""
 
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from helpers import export
 from helpers.drawing import ACCEPTED, EXEMPLAR, Canvas, as_jpeg, side_by_side
-from helpers.improved.tiles import Tile
 from helpers.sam import masks
 from helpers.sam.decoded import Candidates
 from helpers.sam.scene import Scene
+from helpers.tiles import Tile, whole
+from helpers.tokens.exemplars import find_masks
 from helpers.tokens.loop import Step
-from helpers.tokens.settings import Settings
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,14 +35,18 @@ class Run:
         """Points (n, 2) or boxes (n, 4), from mask pixels to the whole photo's pixels."""
         return (places.reshape(-1, 2) / self.scene.scale + self.tile.region[:2]).reshape(places.shape)
 
+    def keeping(self, keep: np.ndarray) -> "Run":
+        return replace(self, objects=self.objects[keep], scores=self.scores[keep])
 
-@dataclass(frozen=True, repr=False, eq=False)
+
 class Result:
-    """The objects counted, exemplars included. There is one run, or one for each tile if the objects are small."""
+    """The objects counted, exemplars included.
 
-    scene: Scene
-    settings: Settings
-    runs: list[Run]
+    There is one run, or one for each tile if the objects are small, or none if `text` isn't in the photo.
+    """
+
+    def __init__(self, scene: Scene, settings: Any, runs: list[Run], text: str = "") -> None:
+        self.scene, self.settings, self.runs, self.text, self.tiles = scene, settings, runs, text, len(runs)
 
     @property
     def count(self) -> int:
@@ -47,17 +55,19 @@ class Result:
     @property
     def scores(self) -> np.ndarray:
         """Each object's score (count,), on the scale of the threshold."""
-        return np.concatenate([run.scores for run in self.runs])
+        return np.concatenate([np.zeros(0, np.float32), *(run.scores for run in self.runs)])
 
     @property
     def points(self) -> np.ndarray:
         """Each object's centre (count, 2), as x, y in the photo's pixels."""
-        return np.concatenate([run.in_photo(run.objects.centre) for run in self.runs])
+        return np.vstack([np.zeros((0, 2)), *(run.in_photo(run.objects.centre) for run in self.runs)])
 
-    @property
+    @cached_property
     def masks(self) -> "FullSizeMasks":
         """Each object's mask, as booleans (height, width) of the photo's size."""
-        return FullSizeMasks(self.scene.photo.size, [(run, mask) for run in self.runs for mask in run.objects.masks])
+        return FullSizeMasks(
+            self.scene.photo.size, [(run, index) for run in self.runs for index in range(len(run.objects))]
+        )
 
     @property
     def history(self) -> list[Step]:
@@ -72,12 +82,20 @@ class Result:
         for run in self.runs:
             run.scene.prepare()
 
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write a picture (.png, .jpg), a table of the objects (.csv) or COCO labels with masks (.json)."""
+        export.save(self, Path(path).expanduser(), overwrite)
+
     def picture(self, size: tuple[int, int] = (720, 540)) -> Image.Image:
         """The photo, fitted into this width and height, with a mask and a dot on each object."""
         canvas = self.mosaic(
             size, lambda part, run: part.masks(run.objects.masks, ACCEPTED).masks(run.exemplars.masks, EXEMPLAR)
         )
         return canvas.dots(self.points * self.scene.scale, "white", 3 if self.count < 150 else 2).image
+
+    def captioned(self, size: tuple[int, int] = (720, 540)) -> Image.Image:
+        words = " ".join(self.text.split())
+        return side_by_side({f"Count: {self.count}" + (f" ({words})" if words else ""): self.picture(size)})
 
     def mosaic(self, size: tuple[int, int], draw: Callable[[Canvas, Run], Canvas]) -> Canvas:
         """Draw each run on its own scene, and join their cores into one picture."""
@@ -95,27 +113,61 @@ class Result:
         return f"Result(count={self.count})"
 
     def _repr_jpeg_(self) -> bytes:
-        return as_jpeg(side_by_side({f"Count: {self.count}": self.picture()}))
+        return as_jpeg(self.captioned())
+
+
+class Detections(Result):
+    """The points that a detector found. SAM is asked to outline them only if the masks are wanted."""
+
+    def __init__(
+        self, scene: Scene, settings: Any, text: str, points: np.ndarray, scores: np.ndarray, tiles: int = 1
+    ) -> None:
+        super().__init__(scene, settings, [], text)
+        self._points, self._scores, self.tiles = points, scores, tiles
+
+    @property
+    def points(self) -> np.ndarray:
+        return self._points
+
+    @property
+    def scores(self) -> np.ndarray:
+        return self._scores
+
+    @cached_property
+    def masks(self) -> "FullSizeMasks":
+        found, [tile] = find_masks(self.scene, np.tile(self.points, 2)), whole(self.scene.photo.size)
+        return Result(self.scene, self.settings, [Run(tile, self.scene, found[:0], found, self.scores, [])]).masks
+
+    def picture(self, size: tuple[int, int] = (720, 540)) -> Image.Image:
+        return (
+            Canvas(self.scene, size).dots(self.points * self.scene.scale, ACCEPTED, 6 if self.count < 150 else 3).image
+        )
 
 
 class FullSizeMasks(Sequence[np.ndarray]):
     """Masks that are enlarged one at a time, on request: a thousand at 50 megapixels would take 50 GB."""
 
-    def __init__(self, size: tuple[int, int], packed: list[tuple[Run, np.ndarray]]) -> None:
-        self.size, self.packed = size, packed
+    def __init__(self, size: tuple[int, int], objects: list[tuple[Run, int]]) -> None:
+        self.size, self.objects = size, objects
 
     def __len__(self) -> int:
-        return len(self.packed)
+        return len(self.objects)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return FullSizeMasks(self.size, self.packed[index])
-        run, packed = self.packed[index]
-        small = np.pad(masks.unpack(packed, run.scene.mask_shape[1]), (0, 1), "edge") * np.uint8(255)
-        size = run.scene.photo.size
-        width, height = run.scene.scale * size
-        large = Image.fromarray(small).resize(size, Image.Resampling.BILINEAR, (0, 0, width, height))
-        x0, y0, x1, y1 = run.tile.region
+            return FullSizeMasks(self.size, self.objects[index])
+        (x0, y0), part = self.part(index)
         mask = np.zeros(self.size[::-1], bool)
-        mask[y0:y1, x0:x1] = np.asarray(large) > 127
+        mask[y0 : y0 + part.shape[0], x0 : x0 + part.shape[1]] = part
         return mask
+
+    def part(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """The corner x0, y0 of a rectangle around one object, and the mask within it."""
+        run, number = self.objects[index]
+        scene, box = run.scene, run.objects.box[number].reshape(2, 2)
+        small = np.pad(masks.unpack(run.objects.masks[number], scene.mask_shape[1]), (0, 1), "edge") * np.uint8(255)
+        corners = np.array([np.floor((box[0] - 1) / scene.scale), np.ceil((box[1] + 1) / scene.scale)])
+        corners = corners.clip(0, scene.photo.size).astype(int)
+        size, source = tuple(corners[1] - corners[0]), tuple((corners * scene.scale).ravel())
+        large = Image.fromarray(small).resize(size, Image.Resampling.BILINEAR, source)
+        return corners[0] + run.tile.region[:2], np.asarray(large) > 127

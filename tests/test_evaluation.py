@@ -13,7 +13,6 @@ from scipy.optimize import linear_sum_assignment
 from helpers import samples
 from helpers.__main__ import main
 from helpers.evaluation import datasets, figures, scoring
-from helpers.evaluation.ablations import ablations
 from helpers.evaluation.errors import count_errors, matches, point_errors
 
 BOXES = np.array([[21, 33, 68, 75], [246, 95, 297, 145], [92, 244, 136, 289]])
@@ -223,8 +222,8 @@ def test_figures_are_measured_written_and_redrawn(coins, tmp_path):
     assert (tmp_path / "table1_peers.pdf").read_bytes().startswith(b"%PDF")
 
 
-@pytest.mark.parametrize("name", ablations())
+@pytest.mark.parametrize("name", figures.experiments())
 def test_committed_figures_have_the_rows_that_the_code_would_make(name):
     lines = figures.read_csv(Path(__file__).parents[1] / "figures", name)
     rows = [(line["series"], line["setting"]) for line in lines if line["source"] == figures.MEASURED]
-    assert rows == [(series, str(setting)) for series, setting in ablations()[name].methods]
+    assert rows == [(series, str(setting)) for series, setting in figures.experiments()[name].methods]

@@ -101,15 +101,11 @@ def test_an_official_checkpoint_loads_and_has_its_own_cache_key(sam, coins, tmp_
     assert helpers.Scene(coins.photo, path).key != coins.scene.key
 
 
-def test_a_checkpoint_that_holds_code_is_refused_unrun(tmp_path):
-    class Touch:
-        def __reduce__(self):
-            return (tmp_path / "ran").touch, ()
-
-    torch.save({"weights": Touch()}, tmp_path / "sam.pth")
+def test_a_checkpoint_that_holds_code_is_refused_unrun(tmp_path, trap):
+    torch.save({"weights": trap}, tmp_path / "sam.pth")
     with pytest.raises(ValueError, match="not an official SAM checkpoint"):
         weights.load_sam(str(tmp_path / "sam.pth"))
-    assert not (tmp_path / "ran").exists()
+    assert not trap.path.exists()
 
 
 def test_models_by_name():

@@ -18,10 +18,10 @@ DRIVE_EVERY_LAB = """
 import gc as _gc
 from helpers.classroom.controls import positions as _positions
 from helpers.classroom.lab import Lab as _Lab
-from helpers.sam.network import PromptDecoder as _Decoder
+import helpers.sam.scene as _scene
 
-_Decoder.__call__ = None  # a control never calls the decoder
-_labs = [thing for thing in _gc.get_objects() if type(thing) is _Lab]
+_scene._decoder_for = None  # a control never calls the decoder
+_labs = [thing for thing in _gc.get_objects() if issubclass(type(thing), _Lab)]
 for _lab in _labs:
     _pictures = set()
     for _control in _lab.controls.values():
@@ -35,6 +35,15 @@ for _lab in _labs:
         _lab.click(0, 0), _lab.click(200, 150), _lab.click(2000, 2000)
     assert len(_pictures) > 2 and not _lab.problem.value
 print(len(_labs))
+"""
+
+FORBID_WEIGHTS = """
+import helpers.sam.models as _models
+
+def _forbidden(model, name):
+    raise AssertionError(f"a prepared lesson loaded {model}")
+
+_models.model_file.__code__ = _forbidden.__code__  # reaches every module that has imported it
 """
 
 
@@ -52,6 +61,8 @@ def test_every_lab_works_at_both_ends_after_all_cells_have_run_offline(path, mon
     notebook = read(path)
     labs = len(re.findall(r"^\w+_lab\(", code(notebook), re.MULTILINE))
     notebook.cells.append(nbformat.v4.new_code_cell(DRIVE_EVERY_LAB))
+    if not path.stem.startswith("01"):  # which opens SAM up
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(FORBID_WEIGHTS))
     NotebookClient(notebook, store_widget_state=False).execute(cwd=FOLDER)
     assert int(notebook.cells[-1].outputs[-1].text) == labs > 0
 
@@ -60,7 +71,7 @@ def test_every_lab_works_at_both_ends_after_all_cells_have_run_offline(path, mon
 def test_every_lesson_runs_on_an_unlabelled_photo_of_the_readers(path, coins):
     notebook = read(path)
     [switch] = [cell for cell in notebook.cells if cell.source.startswith("example = samples.load(")]
-    own = f"example = samples.Example({str(coins.photo)!r}, boxes=(68, 75, 21, 33))"
+    own = f"example = samples.Example({str(coins.photo)!r}, boxes=(68, 75, 21, 33), text='coins')"
     switch.source = "\n".join([own, *switch.source.splitlines()[1:]])
     NotebookClient(notebook, store_widget_state=False).execute(cwd=FOLDER)
     assert switch.outputs[-1].data["image/jpeg"]
@@ -109,6 +120,17 @@ PLAUSIBLE_MISTAKES = {
     "size_term": lambda area, exemplar_area: 1 - 0.1 * np.log(area / exemplar_area),
     "prototype_of": lambda vectors: vectors.mean(axis=0),
     "tiles_needed": lambda length, side, overlap: np.ceil(length / side),
+    "cell_scores": lambda features, text: (features @ text.T).mean(axis=1),
+    "shares_of": lambda scores, total: np.round(total * scores / scores.sum()),
+    "cells_in": lambda height, width, stride: height * width // stride**2,
+    "clipped_cosines": lambda features: (features @ features.T).clip(0),
+    "widest_gap": lambda eigenvalues: np.diff(eigenvalues).argmax() + 1,
+    "largest_cluster": lambda labels: np.flatnonzero(labels == labels[0]),
+    "focal_if_yes": lambda p: -0.25 * p**2 * np.log(p),
+    "cheapest_total": lambda costs: costs.min(axis=1).sum(),
+    "count_confident": lambda logits, confidence: (logits.max(axis=1) > confidence).sum(),
+    "times_covered": lambda x, starts, side: min(2, ((starts <= x) & (x <= starts + side)).sum()),
+    "presence_threshold": lambda absent, share: np.quantile(absent, 1 - share),
 }
 
 

@@ -49,7 +49,7 @@ def test_a_prepared_scene_needs_neither_pytorch_nor_plotting(coins):
 import sys, helpers
 from helpers import samples
 coins = samples.load("coins")
-assert coins.scene.prepared
+coins.scene.prepare()
 helpers.count(coins.scene, boxes=coins.boxes, temperature=0.5, seed=9)
 assert not {"torch", "matplotlib", "ipywidgets", "transformers"} & set(sys.modules)
 """
@@ -78,7 +78,7 @@ def test_a_damaged_entry_is_recomputed(coins, encoded_cache, damage):
 
 def test_two_kernels_add_to_one_entry(coins, encoded_cache, monkeypatch):
     first, second = helpers.Scene(coins.photo), helpers.Scene(coins.photo)
-    assert not first.prepared and not second.prepared
+    assert not first._records and not second._records
     parts = first.decode_cells(CELLS[:3]).tobytes() + second.decode_cells(CELLS[3:]).tobytes()
     forbid_the_network(monkeypatch)
     assert helpers.Scene(coins.photo).decode_cells(CELLS).tobytes() == parts

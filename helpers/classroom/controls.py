@@ -1,11 +1,12 @@
 """The sliders and menus of the labs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
 
+from helpers.samples import Example
 from helpers.tokens.metrics import METRICS
 from helpers.tokens.settings import Settings
 
@@ -21,6 +22,23 @@ def slider(label: str, value: float, low: float, high: float, step: float | None
 
 def menu(label: str, options: Any, **arguments: Any) -> widgets.Dropdown:
     return widgets.Dropdown(options=options, **arguments, **_look(label, width=190))
+
+
+def photo_menu(examples: Sequence[Example]) -> widgets.Dropdown:
+    return menu("photo", [(example.name, number) for number, example in enumerate(examples)])
+
+
+def steps(label: str, values: Sequence[float]) -> widgets.SelectionSlider:
+    return widgets.SelectionSlider(
+        options=[(f"{value:g}", value) for value in values], index=len(values) // 2, **_look(label)
+    )
+
+
+def word_box(words: Sequence[str]) -> widgets.Text:
+    """Takes a word when Enter is pressed. It starts with the first of these, and `positions` tries them all."""
+    box = widgets.Text(words[0], continuous_update=False, **_look("word ⏎"))
+    box.words = list(words)
+    return box
 
 
 def switch(label: str) -> widgets.Checkbox:
@@ -70,6 +88,8 @@ def positions(control: widgets.ValueWidget, number: int) -> list[Any]:
     """Up to `number` values from one end of a control to the other, for timing and testing it."""
     if isinstance(control, widgets.Checkbox):
         return [False, True]
+    if isinstance(control, widgets.Text):
+        return control.words[:number]
     is_slider = hasattr(control, "min")
     values = (
         np.arange(control.min, control.max + control.step / 2, control.step).tolist()

@@ -115,6 +115,50 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
         "The first tile covers its whole side. Each further one adds its side less the overlap.",
         [((100, 50, 10), 3), ((90, 50, 10), 2), ((50, 50, 10), 1)],
     ),
+    "cell_scores": (
+        "Take each cell's dot product with every token, and keep the largest, not the mean.",
+        [(([[1, 0], [0, 2], [-1, -1]], [[1, 0], [0, 1]]), [1, 2, -1])],
+    ),
+    "shares_of": (
+        "Round each share down, and give all that is left over to the scale with the best score.",
+        [(([3, 3, 4], 9), [2, 2, 5]), (([5, 2, 2, 1], 18), [11, 3, 3, 1])],
+    ),
+    "cells_in": (
+        "A map of stride s has a cell for each s×s pixels. Round each side up.",
+        [((800, 1200, 8), 15_000), ((800, 1200, 64), 247)],
+    ),
+    "clipped_cosines": (
+        "Scale each row to length 1 first, and set negative cosines to 0.",
+        [(([[2, 0], [3, 4], [-1, 0]],), [[1, 0.6, 0], [0.6, 1, 0], [0, 0, 1]])],
+    ),
+    "widest_gap": (
+        "Sort the eigenvalues first. A gap after the kth smallest means k clusters.",
+        [(([0, 1.1, 0.05, 1.0],), 2), (([1.2, 0, 0.9, 1.0],), 1)],
+    ),
+    "largest_cluster": (
+        "Find the commonest label, and return the positions that hold it.",
+        [(([0, 1, 1, 2, 1],), [1, 2, 4]), (([2, 0, 2],), [0, 2])],
+    ),
+    "focal_if_yes": (
+        "Multiply -ln p by α = 0.25, and by the square of what is still missing, 1 - p.",
+        [((0.5,), 0.043322), ((0.9,), 0.0002634)],
+    ),
+    "cheapest_total": (
+        "Each row gets a column of its own. Taking each row's cheapest free column in turn isn't always best.",
+        [(([[1, 2], [2, 9]],), 4), (([[4, 1, 3], [2, 0, 5], [3, 2, 2]],), 5)],
+    ),
+    "count_confident": (
+        "A query counts if its best token's probability is above the confidence. These are logits.",
+        [(([[-2, 0], [-0.5, -3], [-1, -1]], 0.35), 2), (([[0.3], [2]], 0.5), 2)],
+    ),
+    "times_covered": (
+        "A tile that starts at s covers from s up to, but not including, s + side.",
+        [((230, [0, 110, 200, 220], 160), 3), ((160, [0, 110], 160), 1)],
+    ),
+    "presence_threshold": (
+        "Absent names must fall below it, so take that quantile of their scores. NumPy's default quantile will do.",
+        [(([0.1, 0.2, 0.3, 0.4, 0.5, 0.6], 0.8), 0.5), (([0.3, 0.1, 0.2], 1), 0.3)],
+    ),
 }
 
 

@@ -1,17 +1,15 @@
 """The pictures and labs of notebooks 07 and 08: the ablations, and what they do to single photos."""
 
-from pathlib import Path
-
 import numpy as np
-from ipywidgets import Dropdown
 from PIL import Image
 
-from helpers.classroom.controls import menu, slider, switch
-from helpers.classroom.count_lab import count_picture
+from helpers.classroom.controls import menu, photo_menu, slider, switch
+from helpers.classroom.count_lab import count_panels
 from helpers.classroom.lab import Lab, legend
 from helpers.classroom.labels import object_points
 from helpers.classroom.show import as_picture
 from helpers.counting import count
+from helpers.course import FIGURES
 from helpers.drawing import PANEL, side_by_side
 from helpers.evaluation import figures
 from helpers.evaluation.ablations import Method, ablations, default_without
@@ -19,8 +17,6 @@ from helpers.evaluation.scoring import split_shots
 from helpers.improved.settings import STAGES
 from helpers.result import Result
 from helpers.samples import Example
-
-FIGURES = Path(__file__).parents[2] / "figures"
 
 
 def figure(name: str) -> Image.Image:
@@ -49,10 +45,6 @@ def _prepare(examples: tuple[Example, ...]) -> list[int]:
     return [len(object_points(example)) for example in examples]
 
 
-def _photo_menu(examples: tuple[Example, ...]) -> Dropdown:
-    return menu("photo", [(example.name, number) for number, example in enumerate(examples)])
-
-
 def ablation_lab(*examples: Example) -> Lab:
     """Any row of an ablation, run on one photo, beside that photo's result by the paper's method."""
     truths, experiments = _prepare(examples), ablations()
@@ -75,7 +67,7 @@ def ablation_lab(*examples: Example) -> Lab:
     row = slider("row: first to last", 1.0, 0, 1, 0.05)
     row.readout = False
     return Lab(
-        draw, legend(rejected=""), ablation=menu("ablation", list(experiments)), row=row, photo=_photo_menu(examples)
+        draw, legend(rejected=""), ablation=menu("ablation", list(experiments)), row=row, photo=photo_menu(examples)
     )
 
 
@@ -85,6 +77,6 @@ def improvement_lab(*examples: Example) -> Lab:
 
     def draw(photo: int, **switches: bool) -> Image.Image:
         result = _run(examples[photo], default_without(*(name for name, is_on in switches.items() if not is_on)))
-        return count_picture(result, f" of {truths[photo]}")
+        return side_by_side(count_panels(result, f" of {truths[photo]}"))
 
-    return Lab(draw, legend(), photo=_photo_menu(examples), **{name: switch(name) for name in STAGES})
+    return Lab(draw, legend(), photo=photo_menu(examples), **{name: switch(name) for name in STAGES})

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from helpers.classroom.controls import TOKENS, menu, slider
+from helpers.classroom.controls import TOKENS, menu, photo_menu, slider
 from helpers.classroom.lab import Lab, legend
 from helpers.classroom.labels import Labelled, auc, labelled, owners, principal_axes
 from helpers.classroom.plane import Plane
@@ -70,7 +70,7 @@ def space_lab(*examples: Example) -> Lab:
         return {"point": int(np.linalg.norm(plane.pixels(places) - (x, y - TITLE_HEIGHT), axis=1).argmin())}
 
     controls = {
-        "photo": menu("photo", [(example.name, number) for number, example in enumerate(examples)]),
+        "photo": photo_menu(examples),
         "space": menu("space", SPACES),
         "token": menu("token", TOKENS),
         "point": slider(

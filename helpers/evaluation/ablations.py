@@ -20,9 +20,10 @@ class Ablation:
     methods: dict[tuple[str, Any], Method]
     axis: str = ""
     reported: dict[tuple[str, Any], tuple[float, ...]] = field(default_factory=dict)  # MAE, RMSE and maybe prompts
+    reported_on: str = "FSC-147's test split"
 
 
-def _named(values: dict[str, Any]) -> dict[tuple[str, Any], Any]:
+def named(values: dict[str, Any]) -> dict[tuple[str, Any], Any]:
     return {("", name): value for name, value in values.items()}
 
 
@@ -45,14 +46,14 @@ def ablations() -> dict[str, Ablation]:
     return {
         "table1_peers": Ablation(
             "Three exemplars (the paper's Table 1)",
-            _named(
+            named(
                 {
                     "the paper's method": PAPER,
                     "the same at threshold 300": PAPER | {"threshold": 300},
                     "our default": {},
                 }
             ),
-            reported=_named(
+            reported=named(
                 {
                     "FamNet (trained)": (22.08, 99.54),
                     "CFOCNet+ (trained)": (22.10, 112.71),
@@ -73,8 +74,8 @@ def ablations() -> dict[str, Ablation]:
         ),
         "table2_one_shot": Ablation(
             "One exemplar (the paper's Table 2)",
-            _named({"the paper's method": PAPER | {"shots": 1}, "our default, untiled": UNTILED | {"shots": 1}}),
-            reported=_named(
+            named({"the paper's method": PAPER | {"shots": 1}, "our default, untiled": UNTILED | {"shots": 1}}),
+            reported=named(
                 {
                     "CFOCNet (trained)": (28.60, 123.96),
                     "FamNet (trained)": (26.76, 110.95),
@@ -89,15 +90,15 @@ def ablations() -> dict[str, Ablation]:
         ),
         "table3_metric": Ablation(
             "Metrics, each at its own threshold (the paper's Table 3)",
-            _named({metric: PAPER | {"metric": metric} for metric in METRICS}),
-            reported=_named(
+            named({metric: PAPER | {"metric": metric} for metric in METRICS}),
+            reported=named(
                 {"ts-ss": (16.25, 133.11), "cosine": (16.48, 133.94), "l2": (16.53, 133.34), "dot": (19.58, 134.51)}
             ),
         ),
         "table4_budget": Ablation(
             "Iterations × prompts (the paper's Table 4)",
-            _named({f"{n} × {k}": PAPER | {"iterations": n, "prompts": k} for n, k in _BUDGETS}),
-            reported=_named(
+            named({f"{n} × {k}": PAPER | {"iterations": n, "prompts": k} for n, k in _BUDGETS}),
+            reported=named(
                 {
                     "8 × 32": (29.10, 142.16, 252.96),
                     "8 × 64": (22.94, 138.17, 499.57),
@@ -113,13 +114,13 @@ def ablations() -> dict[str, Ablation]:
         ),
         "table5_space": Ablation(
             "Vector spaces, each at its own threshold (the paper's Table 5)",
-            _named(
+            named(
                 {
                     f"{s}, {m}": PAPER | {"space": s, "metric": m}
                     for m, s in product(("ts-ss", "cosine"), ("token", "embedding"))
                 }
             ),
-            reported=_named({"token, ts-ss": (16.25, 133.11), "embedding, ts-ss": (16.94, 133.71)}),
+            reported=named({"token, ts-ss": (16.25, 133.11), "embedding, ts-ss": (16.94, 133.71)}),
         ),
         "temperature": Ablation(
             "Temperature",
@@ -152,6 +153,6 @@ def ablations() -> dict[str, Ablation]:
             },
             "budget of prompts",
         ),
-        "ladder": Ablation("From the paper to our default: each row adds to the one above", _named(LADDER)),
-        "leave_one_out": Ablation("The untiled default, less one improvement", _named(LEAVE_ONE_OUT)),
+        "ladder": Ablation("From the paper to our default: each row adds to the one above", named(LADDER)),
+        "leave_one_out": Ablation("The untiled default, less one improvement", named(LEAVE_ONE_OUT)),
     }

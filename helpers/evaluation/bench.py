@@ -117,7 +117,7 @@ def time_lab(lab: Lab) -> float:
 
 
 def _time_ours(example: Example) -> dict[str, float]:
-    load_dino(network.load(*resolve_model())[0].device)  # neither side is charged for loading weights
+    network.load(*resolve_model()), load_dino()  # neither side is charged for loading weights
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(HELPERS_CACHE=f"{folder}/first", HELPERS_SHARED_CACHE="")
         first, result = _timed(lambda: count(example.photo, boxes=example.boxes))

@@ -10,7 +10,7 @@ import numpy as np
 
 from helpers.counting import choose_settings, count
 from helpers.evaluation.ablations import LADDER, LEAVE_ONE_OUT
-from helpers.evaluation.datasets import fsc147, fsc147_classes
+from helpers.evaluation.datasets import fsc147
 from helpers.improved.settings import VERIFYING
 from helpers.progress import progress
 from helpers.sam.scene import Scene
@@ -35,9 +35,11 @@ METHODS: dict[str, list[dict[str, Any]]] = {
 
 def train_examples(folder: Path) -> list[list[Example]]:
     """For each class, its first train image, and its second too where it has five or more."""
-    classes, by_class = fsc147_classes(folder), defaultdict(list)
+    by_class = defaultdict(list)
     for example in fsc147(folder, "train"):
-        by_class[classes[example.name]].append(example)
+        if not example.text:
+            raise ValueError(f"{folder / 'ImageClasses_FSC147.txt'} is missing, or has no line for {example.name}.")
+        by_class[example.text].append(example)
     return [examples[: 2 if len(examples) >= 5 else 1] for examples in by_class.values()]
 
 

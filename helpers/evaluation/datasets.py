@@ -22,15 +22,10 @@ def fsc147(folder: Path, split: str = "val") -> list[Example]:
     return [from_fsc147(folder, name) for name in splits.get(split, [])]
 
 
-def fsc147_classes(folder: Path) -> dict[str, str]:
-    """The class of each image, by file name."""
-    return dict(line.split(maxsplit=1) for line in _lines(folder / "ImageClasses_FSC147.txt"))
-
-
 def carpk(folder: Path, split: str = "test") -> list[Example]:
     data = folder / "data" if (folder / "data").is_dir() else folder
     return [
-        _from_boxes(data / "Images" / f"{name}.png", _numbers(data / "Annotations" / f"{name}.txt", 5)[:, :4])
+        _from_boxes(data / "Images" / f"{name}.png", _numbers(data / "Annotations" / f"{name}.txt", 5)[:, :4], "car")
         for name in _lines(data / "ImageSets" / f"{split}.txt")
     ]
 
@@ -39,7 +34,9 @@ def shanghaitech(folder: Path, split: str = "test") -> list[Example]:
     """`folder` is a part, such as part_B, or holds part_A."""
     part = next(folder.glob("part_A*"), folder) / f"{split}_data"
     return [
-        _from_points(part / "images" / f"{labels.stem[3:]}.jpg", io.loadmat(labels)["image_info"][0, 0][0, 0][0])
+        _from_points(
+            part / "images" / f"{labels.stem[3:]}.jpg", io.loadmat(labels)["image_info"][0, 0][0, 0][0], "people"
+        )
         for labels in sorted(part.glob("ground[-_]truth/GT_*.mat"))
     ]
 
@@ -51,7 +48,8 @@ def coco(folder: Path, category: str | None = None) -> list[Example]:
         raise ValueError(f"{folder} holds {len(files)} JSON files. Name the one with the COCO labels.")
     labels, boxes, root = json.loads(files[0].read_bytes()), defaultdict(list), files[0].parent
     used = {annotation["category_id"] for annotation in labels["annotations"]}
-    wanted = _one_of({kind["name"]: kind["id"] for kind in labels["categories"] if kind["id"] in used}, category)
+    names = {kind["id"]: kind["name"] for kind in labels["categories"] if kind["id"] in used}
+    wanted = _one_of({name: number for number, name in names.items()}, category)
     for annotation in labels["annotations"]:
         if annotation["category_id"] == wanted and not annotation.get("iscrowd"):
             x, y, width, height = map(float, annotation["bbox"])
@@ -59,7 +57,10 @@ def coco(folder: Path, category: str | None = None) -> list[Example]:
     photos = {image["id"]: image["file_name"].replace("\\", "/") for image in labels["images"]}
     return [
         replace(
-            _from_boxes(root / name if (root / name).exists() else root / "images" / name, boxes[number]), name=name
+            _from_boxes(
+                root / name if (root / name).exists() else root / "images" / name, boxes[number], names.get(wanted, "")
+            ),
+            name=name,
         )
         for number, name in photos.items()
     ]
@@ -141,13 +142,13 @@ def _yolo_labels(photo: Path) -> Path:
     return beside if beside.exists() else Path("/labels/".join(beside.as_posix().rsplit("/images/", 1)))
 
 
-def _from_boxes(photo: Path, labels: ArrayLike) -> Example:
+def _from_boxes(photo: Path, labels: ArrayLike, text: str = "") -> Example:
     boxes = np.reshape(labels, (-1, 4)).astype(float)
-    return Example(photo, boxes, (boxes[:, :2] + boxes[:, 2:]) / 2, photo.name)
+    return Example(photo, boxes, (boxes[:, :2] + boxes[:, 2:]) / 2, photo.name, text)
 
 
-def _from_points(photo: Path, labels: ArrayLike) -> Example:
-    return Example(photo, [], np.reshape(labels, (len(np.asarray(labels)), 2)), photo.name)
+def _from_points(photo: Path, labels: ArrayLike, text: str = "") -> Example:
+    return Example(photo, [], np.reshape(labels, (len(np.asarray(labels)), 2)), photo.name, text)
 
 
 def _size(photo: Path) -> tuple[int, int]:

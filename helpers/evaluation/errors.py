@@ -19,6 +19,13 @@ def count_errors(counts: ArrayLike, truths: ArrayLike) -> dict[str, float]:
     }
 
 
+def match_radius(boxes: np.ndarray, labelled: np.ndarray, size: tuple[int, int]) -> float:
+    """Half the exemplars' mean diagonal. Without any, the labels' usual distance to their nearest neighbour."""
+    if len(boxes):
+        return np.linalg.norm(boxes[:, 2:] - boxes[:, :2], axis=1).mean() / 2
+    return np.median(KDTree(labelled).query(labelled, k=2)[0][:, 1]) if len(labelled) > 1 else max(size) / 4
+
+
 def matches(found: np.ndarray, labelled: np.ndarray, radius: float) -> int:
     """The most pairs of a found and a labelled point within the radius, using no point twice."""
     pairs = KDTree(found).sparse_distance_matrix(KDTree(labelled), radius, output_type="ndarray")

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from helpers.drawing import LINES, PLOT_STYLE, plain_ticks
 from helpers.evaluation.ablations import Ablation, ablations
+from helpers.evaluation.countse_figures import COUNTSE, ByName
 from helpers.evaluation.scoring import Row, evaluate, summarise
 from helpers.sam.cache import cache_folder
 from helpers.samples import Example
@@ -35,11 +36,24 @@ NUMBERS = [
 ]
 
 
-def measure(examples: Sequence[Example], data: str, names: Sequence[str], folder: Path) -> None:
+def experiments() -> dict[str, Ablation]:
+    return ablations() | COUNTSE
+
+
+def measure(
+    examples: Sequence[Example],
+    data: str,
+    names: Sequence[str],
+    folder: Path,
+    by_name: ByName | None = None,
+) -> None:
     """Write each named ablation's CSV. `data` says which photos these are."""
-    chosen = {name: ablations()[name] for name in names}
+    chosen = {name: ablation for name, ablation in experiments().items() if name in names}
     methods = [method for ablation in chosen.values() for method in ablation.methods.values()]
-    results = iter(evaluate(examples, methods, SEEDS, cache_folder() / "figures.jsonl", disposable=True))
+    log = cache_folder() / "figures.jsonl"
+    results = iter(
+        by_name(examples, methods, SEEDS, log) if by_name else evaluate(examples, methods, SEEDS, log, disposable=True)
+    )
     folder.mkdir(parents=True, exist_ok=True)
     for name, ablation in chosen.items():
         lines = []
@@ -55,7 +69,7 @@ def measure(examples: Sequence[Example], data: str, names: Sequence[str], folder
             numbers = {key: round(value, 4) for key, value in (summarise(rows) | intervals(rows)).items()}
             lines.append(dict(zip(WORDS, words, strict=True)) | numbers)
         for (series, setting), figures in ablation.reported.items():
-            words = REPORTED, "all of FSC-147's test split", series, setting, ""
+            words = REPORTED, f"all of {ablation.reported_on}", series, setting, ""
             lines.append(dict(zip([*WORDS, "MAE", "RMSE", "prompts"], (*words, *figures), strict=False)))
         with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, WORDS + NUMBERS, lineterminator="\n")
@@ -71,8 +85,8 @@ def intervals(rows: Sequence[Row], draws: int = 1000) -> dict[str, float]:
     rng = np.random.default_rng(0)
     seeds, photos = (rng.multinomial(n, np.full(n, 1 / n), draws) / n for n in counts.shape)
     ends = {}
-    for name, errors in [("MAE", np.abs(counts - truths)), ("NAE", np.abs(counts - truths) / truths)]:
-        means = ((seeds @ errors) * photos).sum(axis=1)
+    for name, divisor, weights in [("MAE", 1, photos), ("NAE", truths.clip(1), photos * (truths[0] > 0))]:
+        means = ((seeds @ (np.abs(counts - truths) / divisor)) * weights).sum(axis=1) / weights.sum(axis=1).clip(1e-9)
         ends[f"{name} low"], ends[f"{name} high"] = np.quantile(means, [0.025, 0.975]).tolist()
     return ends
 
@@ -88,7 +102,7 @@ def read_csv(folder: Path, name: str) -> list[Row]:
 @rc_context(PLOT_STYLE)
 def plot(folder: Path, name: str) -> Figure:
     """Our figures with their intervals, and the paper's in a panel of their own: the photos differ."""
-    ablation, lines = ablations()[name], read_csv(folder, name)
+    ablation, lines = experiments()[name], read_csv(folder, name)
     ours, theirs = ([line for line in lines if line["source"] == source] for source in (MEASURED, REPORTED))
     height = 4.8 if ablation.axis else 2.2 + 0.33 * max(len(ours), len(theirs), 3)
     figure = Figure(figsize=(14 if theirs else 11, height), layout="constrained")
@@ -100,7 +114,7 @@ def plot(folder: Path, name: str) -> Figure:
     if ablation.axis:
         figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     if theirs:
-        parts[1].suptitle("Reported by the paper, on the test split", fontsize=13)
+        parts[1].suptitle(f"Reported by the paper, on {ablation.reported_on}", fontsize=13)
         parts[1].set_facecolor("#EEEEEE")
         _bars(parts[1].subplots(), theirs, "MAE", ablation, colour="#999999")
     return figure

@@ -7,17 +7,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from io import StringIO
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
+from helpers.checks import tidy_text
 from helpers.counting import choose_settings, count
-from helpers.evaluation.errors import count_errors, matches, point_errors
+from helpers.evaluation.errors import count_errors, match_radius, matches, point_errors
 from helpers.progress import progress
 from helpers.sam.cache import digest
-from helpers.sam.models import resolve_model
+from helpers.sam.models import file_digest, resolve_model
 from helpers.samples import Example
 
 FORMAT = 1
@@ -35,14 +37,16 @@ def evaluate(
     """For each method, a row for each photo and seed. Rows already in the log are not computed again.
 
     A method is `count`'s settings, and "shots": how many of a photo's labels are exemplars.
+    With "text", it counts by that name, or by each example's own if it is True.
     With `teachers`, the exemplars are their boxes instead. A `disposable` log is a cache: damage in it is skipped.
     """
-    described = [(shots, rest.get("preset"), choose_settings(**rest)) for shots, rest in map(split_shots, methods)]
-    shared = [_code_digest(), resolve_model()[1], *map(_example_digest, teachers)]
+    described = [_describe(method) for method in methods]
+    if any(method.get("text") is True for method in methods) and not all(example.text for example in examples):
+        raise ValueError("These labels don't name their objects. Give the name: --text apples.")
+    shared = [code_digest(), resolve_model()[1], *map(_example_digest, teachers)]
     done = {row["key"]: row for row in read_log(log, disposable) if "error" not in row}
     rows: list[list[Row]] = [[] for _ in methods]
-    log.parent.mkdir(parents=True, exist_ok=True)
-    with log.open("a", encoding="utf-8", buffering=1) as file, progress("Evaluating", len(examples), "photo") as bar:
+    with _appending(log, disposable) as file, progress("Evaluating", len(examples), "photo") as bar:
         if file.tell() and not log.read_bytes().endswith(b"\n"):
             file.write("\n")  # ends a line that an interruption cut short
         for example in examples:
@@ -62,27 +66,31 @@ def score(example: Example, method: Row, teachers: Sequence[Example] = ()) -> Ro
     """The count of one photo and how many of its points are right, or why it has none."""
     (shots, settings), start = split_shots(method), time.perf_counter()
     shots, labels = 0 if teachers else shots, np.reshape(np.asarray(example.points, float), (-1, 2))
-    boxes = np.reshape(example.boxes, (-1, 4))[:shots]
+    boxes, text = np.reshape(example.boxes, (-1, 4))[:shots], settings.pop("text", None)
     try:
-        if not (len(labels) or teachers):
+        if text:
+            if settings.get("checkpoint") or settings.get("preset") == "owl":
+                del settings["seed"]  # they draw nothing
+            result = count(example.scene, text=example.text if text is True else text, **settings)
+        elif len(labels) or teachers:
+            clicks = labels[: 0 if len(boxes) else shots].clip(0, example.scene.photo.size)
+            elsewhere = [(teacher.scene, teacher.boxes) for teacher in teachers]
+            result = count(example.scene, boxes=boxes, points=clicks, elsewhere=elsewhere, **settings)
+            if len(clicks):
+                boxes = np.vstack([run.in_photo(run.exemplars.box) for run in result.runs])
+        else:
             raise ValueError("It has no labels to take exemplars from.")
-        clicks = labels[: 0 if len(boxes) else shots].clip(0, example.scene.photo.size)
-        elsewhere = [(teacher.scene, teacher.boxes) for teacher in teachers]
-        result = count(example.scene, boxes=boxes, points=clicks, elsewhere=elsewhere, **settings)
     except ConnectionError:
         raise  # missing weights are no fault of this photo
     except (OSError, ValueError) as error:
         return {"truth": len(labels), "error": str(error)}
-    if len(clicks):
-        boxes = np.vstack([run.in_photo(run.exemplars.box) for run in result.runs])
-    boxes = np.vstack([boxes, *(teacher.boxes for teacher in teachers)])
-    radius = np.linalg.norm(boxes[:, 2:] - boxes[:, :2], axis=1).mean() / 2
+    radius = match_radius(np.vstack([boxes, *(teacher.boxes for teacher in teachers)]), labels, result.scene.photo.size)
     return {
         "truth": len(labels),
         "count": result.count,
         "matched": matches(result.points, labels, radius),
         "prompts": result.prompts_used,
-        "tiles": len(result.runs),
+        "tiles": result.tiles,
         "seconds": round(time.perf_counter() - start, 3),
     }
 
@@ -146,25 +154,46 @@ def split_shots(method: Row) -> tuple[int, Row]:
     return method.get("shots", 3), {name: value for name, value in method.items() if name != "shots"}
 
 
+def _appending(log: Path, disposable: bool) -> TextIO:
+    try:
+        log.parent.mkdir(parents=True, exist_ok=True)
+        return log.open("a", encoding="utf-8", buffering=1)
+    except OSError:
+        if disposable:  # like the scenes beside it, it may be read-only
+            return StringIO()
+        raise
+
+
+def _describe(method: Row) -> tuple:
+    """Everything about a method that decides its counts, checked."""
+    shots, rest = split_shots(method)
+    text, checkpoint = rest.pop("text", None), rest.get("checkpoint")
+    if isinstance(text, str):
+        tidy_text(text)
+    settings, weights = (
+        choose_settings(**rest),
+        sorted(Path(checkpoint).expanduser().glob("*.safetensors")) if checkpoint else [],
+    )
+    return shots, rest.get("preset"), settings, text, [file_digest(file) for file in weights]
+
+
 def _example_digest(example: Example) -> str:
     labels = [np.asarray(values, float).tobytes() for values in (example.boxes, example.points)]
     with suppress(OSError):
         labels.append(Path(str(example.photo)).read_bytes())
-    return digest(example.name.encode(errors="replace"), *labels)
+    return digest(f"{example.name} {example.text}".encode(errors="replace"), *labels)
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """Changes with the code that counts and scores, so that an edited method never reuses old rows."""
     package = Path(__file__).parents[1]
     patterns = (
+        "[a-z]*.py",
         "sam/*.py",
         "tokens/*.py",
         "improved/*.py",
-        "counting.py",
-        "images.py",
-        "result.py",
-        "prompts.py",
+        "countse/*.py",
         "evaluation/errors.py",
         "evaluation/scoring.py",
     )

@@ -8,7 +8,7 @@ from helpers.tokens.loop import Step
 from helpers.tokens.metrics import cosine
 from helpers.tokens.nms import suppress
 from helpers.tokens.paper import PaperStages
-from helpers.tokens.prior import prior_from, update_prior
+from helpers.tokens.prior import update_prior
 
 SMALLEST, LARGEST = 1 / 8, 4  # of an object's area, over the smallest and the largest exemplar's
 SINGLE_MASK_BONUS = 0.15  # or a part that happens to resemble an exemplar would beat SAM's own choice
@@ -43,12 +43,11 @@ class BestMask(PaperStages):
 class Clearing(PaperStages):
     """Never ask twice about a place, and stop when new objects stop coming, however many there are."""
 
-    def start(self) -> np.ndarray:
-        """The prior from the nearest exemplar: the mean of two unlike kinds may resemble neither."""
-        cells = self.scene.embedding.reshape(-1, 256)
-        similarity = cosine(cells, self.references.pooled).max(axis=1).reshape(self.scene.grid)
-        prior = prior_from(similarity, self.settings.temperature)
-        return update_prior(prior, self.cells_of(self.exemplars.masks), np.array(False), decay=1)
+    def similarity(self) -> np.ndarray:
+        """To the nearest exemplar: the mean of two unlike kinds may resemble neither."""
+        return (
+            cosine(self.scene.embedding.reshape(-1, 256), self.references.pooled).max(axis=1).reshape(self.scene.grid)
+        )
 
     def update(self, step: Step) -> np.ndarray:
         found = step.candidates

@@ -4,6 +4,7 @@ import numpy as np
 
 from helpers.tokens.loop import Step
 from helpers.tokens.paper import PaperStages
+from helpers.tokens.settings import Settings
 
 
 def grid_cells(grid: tuple[int, int], budget: int) -> np.ndarray:
@@ -29,3 +30,9 @@ class GridStages(PaperStages):
 
     def finished(self) -> bool:
         return False
+
+
+class GridSettings(Settings):
+    @property
+    def stages(self) -> type[PaperStages]:
+        return GridStages

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from helpers.checks import number, parts_named
 from helpers.improved.candidates import BestMask, Clearing, Containment
 from helpers.improved.likeness import Crowd, Dino, Likeness, Quality, SecondLook, Size
 from helpers.tokens.paper import PaperStages
-from helpers.tokens.settings import Settings, calibrations, number
+from helpers.tokens.settings import Settings, calibrations
 
 STAGES: dict[str, type[PaperStages]] = {
     "best mask": BestMask,
@@ -35,9 +36,7 @@ class ImprovedSettings(Settings):
     without: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        without = set(self.without) if isinstance(self.without, tuple | list | set) else {self.without}
-        if not without <= set(IMPROVEMENTS):
-            raise ValueError(f"without must name some of {IMPROVEMENTS}, not {self.without!r}.")
+        without = set(parts_named(self.without, IMPROVEMENTS))
         # Likeness is a cosine of embeddings, so any other metric or space means the paper's verification.
         if (self.metric, self.space) != ("cosine", "embedding"):
             without.add("likeness")
@@ -55,6 +54,10 @@ class ImprovedSettings(Settings):
         """Only verification sets the scale of the scores, so mixes that differ elsewhere may share a threshold."""
         verification = self._name(tuple(name for name in self.without if name in VERIFYING))
         return calibrations().get(self.method) or calibrations().get(verification) or super().calibration
+
+    @property
+    def zooms(self) -> bool:
+        return "tiles" not in self.without
 
     @property
     def stages(self) -> type[PaperStages]:

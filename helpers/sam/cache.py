@@ -9,7 +9,7 @@ import re
 import shutil
 import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,6 +58,15 @@ def write(key: str, name: str, array: np.ndarray) -> None:
         with suppress(OSError):
             unfinished.unlink()
         warnings.warn(f"Not cached: cannot write to {cache_folder()} ({error.strerror}).", stacklevel=1)
+
+
+def remember(key: str, name: str, dtype: np.dtype, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    """The array stored under this name. If there is none, it is computed and stored."""
+    for stored in read(key, name, dtype):
+        return stored
+    array = compute()
+    write(key, name, array)
+    return np.frombuffer(array.tobytes(), dtype)
 
 
 def size_on_disk(key: str) -> int:

@@ -2,12 +2,13 @@
 
 import os
 from functools import cached_property, lru_cache
+from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from helpers.images import PhotoSource, fit, load_photo
+from helpers.images import PhotoSource, fit, load_photo, name_of
 from helpers.progress import progress
 from helpers.sam import cache, masks
 from helpers.sam.decoded import record_type
@@ -30,7 +31,7 @@ class Scene:
 
     def __init__(self, photo: PhotoSource, model: str | os.PathLike[str] | None = None) -> None:
         self.model, self._model_identity = resolve_model(model)
-        self.photo = load_photo(photo)
+        self.photo, self.name = load_photo(photo), Path(name_of(photo)).name
         self.pixels = np.asarray(fit(self.photo, 1024))  # what SAM sees
         height, width = self.pixels.shape[:2]
         if min(height, width) < 16:
@@ -53,14 +54,7 @@ class Scene:
     @cached_property
     def padded_embedding(self) -> np.ndarray:
         """The embedding (64, 64, 256) of the square that SAM pads the photo to."""
-        for stored in cache.read(self.key, "embedding", EMBEDDING_TYPE):
-            return stored[0]
-        from helpers.sam import network  # PyTorch loads only when the cache lacks something
-
-        sam, _ = network.load(self.model, self._model_identity)
-        embedding = network.embed_photo(sam, self.pixels)
-        cache.write(self.key, "embedding", embedding)
-        return embedding
+        return cache.remember(self.key, "embedding", EMBEDDING_TYPE, self._embed)[0]
 
     def decode_cells(self, cells: np.ndarray) -> np.recarray:
         """What the decoder says about a point at the centre of each numbered cell: see `record_type`."""
@@ -77,10 +71,6 @@ class Scene:
         self._decode_missing(np.tile(self.cell_centres, 2))
         return self
 
-    @property
-    def prepared(self) -> bool:
-        return all(key in self._records for key in _keys(np.tile(self.cell_centres, 2)))
-
     def crop(self, region: tuple[int, int, int, int]) -> "Scene":
         """The scene of a part x0, y0, x1, y1 of the photo, which SAM sees enlarged."""
         if region == (0, 0, *self.photo.size):
@@ -91,6 +81,11 @@ class Scene:
 
     def __repr__(self) -> str:
         return f"Scene({self.photo.width}×{self.photo.height} pixels, {self.grid[1]}×{self.grid[0]} cells)"
+
+    def _embed(self) -> np.ndarray:
+        from helpers.sam import network  # PyTorch loads only when the cache lacks something
+
+        return network.embed_photo(network.load(self.model, self._model_identity)[0], self.pixels)
 
     def _decode_missing(self, prompts: np.ndarray) -> list[bytes]:
         keys = _keys(prompts)

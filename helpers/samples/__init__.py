@@ -23,10 +23,15 @@ class Example:
     boxes: ArrayLike
     points: ArrayLike | None = None
     name: str = "your photo"
+    text: str = ""  # what the objects are called
 
     @cached_property
     def scene(self) -> Scene:
         return Scene(self.photo)
+
+    def fractions(self, size: tuple[int, int]) -> np.ndarray:
+        """The points (n, 2), as fractions of this width and height."""
+        return np.reshape(np.asarray(self.points, float), (-1, 2)) / size
 
     def __repr__(self) -> str:
         return f"Example({self.name!r})"
@@ -40,7 +45,7 @@ def load(name: str) -> Example:
     if name not in _labels():
         raise ValueError(f"There is no sample {name!r}. The samples are: {', '.join(names())}.")
     labels = _labels()[name]
-    return Example(FOLDER / labels["file"], labels["boxes"], labels.get("points"), name)
+    return Example(FOLDER / labels["file"], labels["boxes"], labels.get("points"), name, labels["objects"])
 
 
 def from_fsc147(folder: str | Path, name: str) -> Example:
@@ -49,14 +54,23 @@ def from_fsc147(folder: str | Path, name: str) -> Example:
     annotation = _fsc147_annotations(folder).get(name)
     if annotation is None:
         raise ValueError(f"FSC-147 in {folder} has no image {name!r}. Names look like '190.jpg'.")
-    corners = np.array(annotation["box_examples_coordinates"][:3])
+    corners = np.array(annotation["box_examples_coordinates"][:3], float)
     boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])
-    return Example(folder / "images_384_VarV2" / name, boxes, annotation["points"], name)
+    return Example(
+        folder / "images_384_VarV2" / name, boxes, annotation["points"], name, _fsc147_classes(folder).get(name, "")
+    )
 
 
 @lru_cache(maxsize=1)
 def _fsc147_annotations(folder: Path) -> dict[str, dict]:
     return json.loads((folder / "annotation_FSC147_384.json").read_bytes())
+
+
+@lru_cache(maxsize=1)
+def _fsc147_classes(folder: Path) -> dict[str, str]:
+    file = folder / "ImageClasses_FSC147.txt"  # only counting by name and calibrating need it
+    lines = file.read_text("utf-8-sig").splitlines() if file.exists() else []
+    return {name: " ".join(words) for name, *words in map(str.split, filter(str.strip, lines))}
 
 
 def _labels() -> dict[str, dict]:

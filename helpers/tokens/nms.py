@@ -17,8 +17,14 @@ def iou(shared: np.ndarray, area: np.ndarray, other_area: np.ndarray) -> np.ndar
 
 def box_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The same for boxes (..., 4)."""
-    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(axis=-1)
-    return iou(shared, (a[..., 2:] - a[..., :2]).prod(axis=-1), (b[..., 2:] - b[..., :2]).prod(axis=-1))
+    return iou(shared_area(a, b), shared_area(a, a), shared_area(b, b))
+
+
+def shared_area(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    width, height = (
+        (np.minimum(a[..., k + 2], b[..., k + 2]) - np.maximum(a[..., k], b[..., k])).clip(0) for k in (0, 1)
+    )
+    return width * height
 
 
 def suppress(found: Candidates, priority: np.ndarray, limit: float, overlap: Overlap = iou) -> np.ndarray:

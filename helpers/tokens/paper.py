@@ -1,5 +1,7 @@
 """The paper's method, unimproved, as stages of the loop."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from helpers.sam import masks
@@ -9,13 +11,15 @@ from helpers.tokens.loop import Step
 from helpers.tokens.metrics import METRICS
 from helpers.tokens.nms import iou, suppress
 from helpers.tokens.prior import mean_embedding, prior_from, similarity_map, update_prior
-from helpers.tokens.settings import Settings
+
+if TYPE_CHECKING:
+    from helpers.tokens.settings import Settings
 
 
 class PaperStages:
     """The stages of one run. `references` are all the exemplars, and `exemplars` those that lie in this scene."""
 
-    def __init__(self, scene: Scene, exemplars: Candidates, references: Candidates, settings: Settings) -> None:
+    def __init__(self, scene: Scene, exemplars: Candidates, references: Candidates, settings: "Settings") -> None:
         self.scene, self.exemplars, self.references, self.settings = scene, exemplars, references, settings
         self.metric = METRICS[settings.metric]
         self.exemplar_list = references.vectors(settings.space)
@@ -23,10 +27,12 @@ class PaperStages:
         self.quiet_iterations = 0
 
     def start(self) -> np.ndarray:
-        """The prior from the mean embedding under the exemplars, which themselves need no finding."""
-        similarity = similarity_map(self.scene.embedding, mean_embedding(self.references))
-        prior = prior_from(similarity, self.settings.temperature)
+        """The first prior, less the exemplars, which need no finding."""
+        prior = prior_from(self.similarity(), self.settings.temperature)
         return update_prior(prior, self.cells_of(self.exemplars.masks), np.array(False), decay=1)
+
+    def similarity(self) -> np.ndarray:
+        return similarity_map(self.scene.embedding, mean_embedding(self.references))
 
     def propose(self, cells: np.ndarray) -> Candidates:
         return Candidates.pick(self.scene.decode_cells(cells), self.settings.mask, self.settings.token)

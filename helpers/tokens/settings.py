@@ -1,22 +1,17 @@
 """The paper's settings: those it states, and our choices where it is silent."""
 
 import json
-import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from functools import cache
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar
 
+from helpers.checks import check_numbers, number
 from helpers.tokens.metrics import METRICS
+from helpers.tokens.paper import PaperStages
 
 THRESHOLDS_FILE = Path(__file__).parents[1] / "thresholds.json"
 SPACES = ("token", "embedding")
-
-
-def number(default: float | None, low: float = -math.inf, high: float = math.inf) -> Any:
-    """A setting between two limits, which must be a whole number if its default is."""
-    return field(default=default, metadata={"range": (low, high)})
 
 
 @dataclass(frozen=True)
@@ -36,21 +31,24 @@ class Settings:
     decay: float = number(0.5, 0, 1)
     nms: float = number(0.3, 0, 1)
     seed: int = number(0, 0)
+    presence: float = number(0.28)  # when counting by name: below this, the name isn't in the photo
 
     def __post_init__(self) -> None:
         for name, options in [("metric", tuple(METRICS)), ("space", SPACES)]:
             if getattr(self, name) not in options:
                 raise ValueError(f"{name} must be one of {options}, not {getattr(self, name)!r}.")
-        for setting in fields(self):
-            if "range" in setting.metadata and (setting.name != "threshold" or self.threshold is not None):
-                _check(
-                    setting.name,
-                    getattr(self, setting.name),
-                    isinstance(setting.default, int),
-                    *setting.metadata["range"],
-                )
+        check_numbers(self)
         if self.threshold is None:
             object.__setattr__(self, "threshold", self.calibration["threshold"])
+
+    @property
+    def stages(self) -> type[PaperStages]:
+        return PaperStages
+
+    @property
+    def zooms(self) -> bool:
+        """Whether small objects are counted in tiles."""
+        return False
 
     @property
     def method(self) -> str:
@@ -63,13 +61,6 @@ class Settings:
         if self.method not in calibrations():
             raise ValueError(f"Give a threshold: none has been calibrated for {self.method}.")
         return calibrations()[self.method]
-
-
-def _check(name: str, value: Any, whole: bool, low: float, high: float) -> None:
-    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and math.isfinite(value) and low <= value <= high):
-        limits = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" if low > -math.inf else ""
-        raise ValueError(f"{name} must be a {'whole' if whole else 'finite'} number{limits}, not {value!r}.")
 
 
 @cache

@@ -1,0 +1,31 @@
+"""The counter that a word must beat: OWL-ViT's own boxes, after NMS, above a threshold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from helpers.checks import check_numbers, number
+from helpers.countse.owl import pyramid
+from helpers.sam.scene import Scene
+
+
+@dataclass(frozen=True)
+class OwlSettings:
+    """Both were chosen on FSC-147 train, where a share of the top score also did better than a fixed score."""
+
+    threshold: float = number(0.125, 0, 1)  # as a share of the best box's score
+    nms: float = number(0.1, 0, 1)
+
+    def __post_init__(self) -> None:
+        check_numbers(self)
+
+
+def thresholded(scene: Scene, text: str, settings: OwlSettings) -> tuple[np.ndarray, np.ndarray]:
+    """The centres (n, 2) of the boxes in the photo's pixels, and their scores."""
+    patches = pyramid(scene)
+    kept = patches.distinct(text, settings.nms)
+    scores = expit(patches.logits(text)[kept])
+    scores /= scores.max()
+    centres = patches.boxes[kept].reshape(-1, 2, 2).mean(axis=1) * scene.photo.size
+    return centres[scores >= settings.threshold], scores[scores >= settings.threshold]

@@ -1,0 +1,128 @@
+"""A frozen OWL-ViT on an image pyramid: four feature maps in the same space as words, cached like SAM's."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from helpers.checks import tidy_text
+from helpers.countse.selection import Scale, text_scores
+from helpers.sam import cache
+from helpers.sam.models import model_file
+from helpers.sam.scene import Scene
+
+MODEL, PATCH, WIDTH = "google/owlvit-base-patch32", 32, 512
+SIDES = 40, 27, 18, 12  # patches along a square photo at each scale, from fine to coarse
+PROMPT, MAX_TOKENS = "a photo of a {}", 16
+CLIP = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
+PATCH_TYPE = np.dtype([("embedding", "<f2", WIDTH), ("shift", "<f4"), ("gain", "<f4"), ("box", "<f4", 4)])
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """The patches of all four scales, one scale after another."""
+
+    grids: list[tuple[int, int]]
+    embeddings: np.ndarray  # (n, 512), of length 1
+    centred: np.ndarray  # the same less their mean: what all of a photo's patches share says nothing about kinds
+    boxes: np.ndarray  # (n, 4) as fractions of the photo's width and height
+    shift: np.ndarray  # (n,)
+    gain: np.ndarray  # (n,)
+
+    def similarity(self, text: str) -> np.ndarray:
+        return text_scores(self.embeddings, embed_text(text)[None])
+
+    def logits(self, text: str) -> np.ndarray:
+        """OWL-ViT's own verdict (n,) on whether each patch's box holds this."""
+        return (self.similarity(text) + self.shift) * self.gain
+
+    def distinct(self, text: str, overlap: float) -> np.ndarray:
+        """The patches whose boxes survive NMS, best first."""
+        import torch
+        from torchvision.ops import nms
+
+        return nms(torch.tensor(self.boxes), torch.tensor(self.logits(text)), overlap).numpy()
+
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        return np.split(values, np.cumsum([rows * columns for rows, columns in self.grids])[:-1])
+
+    def scales(self, text: str) -> list[Scale]:
+        return list(map(Scale, self.grids, self.split(self.centred), self.split(self.similarity(text))))
+
+
+@lru_cache(maxsize=2)
+def pyramid(scene: Scene) -> Pyramid:
+    stretch = np.sqrt(scene.pixels.shape[1] / scene.pixels.shape[0])
+    grids = [(round(side / stretch), round(side * stretch)) for side in SIDES]
+    patches = cache.remember(
+        scene.key,
+        "owl{}x{}".format(*scene.photo.size),
+        PATCH_TYPE,
+        lambda: np.concatenate([_encode_photo(scene.photo, *grid) for grid in grids]),
+    )
+    embeddings = patches["embedding"].astype(np.float32)
+    return Pyramid(
+        grids,
+        embeddings,
+        embeddings - embeddings.mean(axis=0),
+        *(patches[name].copy() for name in ("box", "shift", "gain")),
+    )
+
+
+@lru_cache(maxsize=1024)
+def embed_text(text: str) -> np.ndarray:
+    """A name's embedding (512,), of length 1."""
+    name = tidy_text(text)
+    key, words = cache.digest(f"{cache.FORMAT} {MODEL} {PROMPT}".encode()), cache.digest(name.encode())
+    return cache.remember(key, words, np.dtype("<f4"), lambda: _encode_text(name))
+
+
+def load_owl() -> tuple[Any, Any]:
+    """The network and its tokenizer."""
+    from helpers.pretrained import load_pretrained  # PyTorch loads only when the cache lacks something
+
+    return load_pretrained("OwlViTForObjectDetection", MODEL), _tokenizer()
+
+
+@lru_cache(maxsize=1)
+def _tokenizer() -> Any:
+    from transformers import CLIPTokenizer
+
+    return CLIPTokenizer(vocab=str(model_file(MODEL, "vocab.json")), merges=str(model_file(MODEL, "merges.txt")))
+
+
+def _encode_text(name: str) -> np.ndarray:
+    import torch
+
+    owl, tokenizer = load_owl()
+    ids = tokenizer(PROMPT.format(name), split_special_tokens=True).input_ids
+    if len(ids) > MAX_TOKENS:
+        room = MAX_TOKENS - len(tokenizer(PROMPT.format("")).input_ids)
+        raise ValueError(
+            f"text is too long: OWL-ViT reads at most {room} words or parts of words, and {name!r} has more."
+        )
+    with torch.inference_mode():
+        embedding = owl.owlvit.get_text_features(torch.tensor([ids], device=owl.device)).pooler_output[0]
+    return (embedding / embedding.norm()).cpu().numpy()
+
+
+def _encode_photo(photo: Image.Image, rows: int, columns: int) -> np.ndarray:
+    import torch
+
+    from helpers.pretrained import mixed_precision, normalised
+
+    owl, _ = load_owl()
+    pixels = normalised(photo.resize((PATCH * columns, PATCH * rows), Image.Resampling.BICUBIC, reducing_gap=2), CLIP)
+    patches = np.zeros(rows * columns, PATCH_TYPE)
+    with torch.inference_mode():
+        with mixed_precision():
+            grid = owl.image_embedder(pixels[None].to(owl.device), interpolate_pos_encoding=True)[0].float()
+        hidden, head = grid.flatten(1, 2), owl.class_head
+        centre, size = owl.box_predictor(hidden, grid, interpolate_pos_encoding=True)[0].chunk(2, dim=1)
+        patches["box"] = torch.cat([centre - size / 2, centre + size / 2], dim=1).clamp(0, 1).cpu()
+        patches["embedding"] = torch.nn.functional.normalize(head.dense0(hidden[0]), dim=1).cpu()
+        patches["shift"] = head.logit_shift(hidden).ravel().cpu()
+        patches["gain"] = head.elu(head.logit_scale(hidden)).ravel().cpu() + 1
+    return patches

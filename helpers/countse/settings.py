@@ -1,0 +1,22 @@
+"""CountSE's settings. The defaults are the paper's, or its code's where the paper is silent."""
+
+from dataclasses import dataclass
+
+from helpers.checks import check_numbers, number, parts_named
+
+SCALES = 4
+PARTS = "exemplars", "quotas", "clustering", "averaging", "localisation", "cropping"
+
+
+@dataclass(frozen=True)
+class CountSESettings:
+    top: int = number(15, 1, 200)  # M: candidates at each scale
+    exemplars: int = number(18, SCALES, 800)  # N: how many of them are kept, over all the scales
+    eigengap: float = number(0.1, 0, 2)
+    focal_weight: float = number(5.0, 0)  # λ
+    confidence: float = number(0.35, 0, 1)
+    without: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_numbers(self)
+        object.__setattr__(self, "without", parts_named(self.without, PARTS))

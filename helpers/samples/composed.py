@@ -1,0 +1,43 @@
+"""Composed scenes: round cut-outs of the sample photos on a plain ground, so the labels are exact."""
+
+from functools import cache
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from helpers.images import load_photo
+from helpers.samples import Example, load
+
+KINDS = {"coins": "coins", "lime slices": "citrus", "blue stones": "pile", "blue flowers": "flowers"}
+
+
+def composed(seed: int, objects: int | None = None, size: tuple[int, int] = (640, 480)) -> Example:
+    """`objects` of one kind, by default 4 to 40, among half as many of another kind if that is not given."""
+    rng, names = np.random.default_rng(seed), list(KINDS)
+    text, other = names[seed % len(names)], names[(seed + rng.integers(1, len(names))) % len(names)]
+    wanted = objects or int(rng.integers(4, 41))
+    kinds = [text] * wanted + [other] * (0 if objects else wanted // 2)
+    columns = int(np.ceil(np.sqrt(1.2 * len(kinds) * size[0] / size[1])))
+    rows = int(np.ceil(1.2 * len(kinds) / columns))
+    cell, photo, boxes = np.divide(size, (columns, rows)), Image.new("RGB", size, tuple(rng.integers(150, 250, 3))), []
+    for kind, place in zip(kinds, rng.permutation(rows * columns), strict=False):
+        side = int(cell.min() * rng.uniform(0.65, 0.9))
+        corner = (cell * divmod(place, columns)[::-1] + rng.random(2) * (cell - side)).astype(int)
+        piece = _cut_outs(kind)[rng.integers(3)].rotate(rng.uniform(0, 360)).resize((side, side))
+        photo.paste(piece, tuple(corner), piece)
+        boxes.append([*corner, *corner + side])
+    labels = np.reshape(boxes[:wanted], (-1, 2, 2))
+    return Example(photo, labels[:3].reshape(-1, 4), labels.mean(axis=1), f"composed {seed}", text)
+
+
+def composed_lessons() -> list[Example]:
+    """What the classroom model learns from when there is no data set."""
+    return [composed(seed) for seed in range(12)]
+
+
+@cache
+def _cut_outs(kind: str) -> list[Image.Image]:
+    example, disc = load(KINDS[kind]), Image.new("L", (160, 160))
+    ImageDraw.Draw(disc).circle((80, 80), 76, 255)
+    pieces = [load_photo(example.photo).resize(disc.size, box=tuple(box)) for box in np.asarray(example.boxes)]
+    return [Image.merge("RGBA", (*piece.split(), disc)) for piece in pieces]
