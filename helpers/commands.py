@@ -136,12 +136,15 @@ def calibrate(arguments: argparse.Namespace) -> None:
 def bench(arguments: argparse.Namespace) -> None:
     """Time counting, preparing and the sliders beside the stock library."""
     from helpers.evaluation.bench import bench_counts, bench_labs
+    from helpers.evaluation.bench_sizes import bench_sizes
 
-    if arguments.only != "labs":
+    if arguments.only == "sizes":
+        print(bench_sizes())
+    if arguments.only in (None, "counts"):
         examples = (
             datasets.read("fsc147", arguments.fsc147) if arguments.fsc147 else list(map(samples.load, samples.names()))
         )
         spaced = examples[:: max(1, len(examples) // arguments.images)]
         print(bench_counts(spaced[: arguments.images], arguments.stock_prompts), end="\n\n", flush=True)
-    if arguments.only != "counts":
+    if arguments.only in (None, "labs"):
         print(bench_labs())

@@ -4,6 +4,7 @@ from functools import cache
 from importlib.metadata import distribution
 from io import BytesIO
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
@@ -20,6 +21,7 @@ LINES = [("#000000", "o"), ("#8E3FA8", "s"), ("#009E73", "^"), ("#888888", "D")]
 PLOT_STYLE: Any = {"font.size": 15, "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 TITLE_HEIGHT, GAP = 34, 10
 PANEL = 470, 380  # two fit side by side on a projector
+_fitted_photos: WeakKeyDictionary[Scene, dict[tuple[int, int], Image.Image]] = WeakKeyDictionary()
 
 
 class Canvas:
@@ -27,7 +29,7 @@ class Canvas:
 
     def __init__(self, scene: Scene, size: tuple[int, int] = PANEL) -> None:
         self.scene = scene
-        self.image = ImageOps.contain(Image.fromarray(scene.pixels), size, Image.Resampling.BILINEAR)
+        self.image = _fitted(scene, size).copy()
         self.zoom = np.array(self.image.size) / scene.mask_shape[::-1]
 
     def heat(self, values: np.ndarray, top: float | None = None) -> Self:
@@ -56,9 +58,12 @@ class Canvas:
         return self
 
     def dots(self, points: np.ndarray, colour: str, radius: float = 3) -> Self:
-        pen = ImageDraw.Draw(self.image)
+        pen, fill = ImageDraw.Draw(self.image), ImageColor.getrgb(colour)
+        if radius <= 1:  # thousands of circles would take too long
+            pen.point((points[:, None] * self.zoom - [(0, 0), (0, 1), (1, 0), (1, 1)]).ravel().tolist(), fill)
+            return self
         for x, y in (points * self.zoom).tolist():
-            pen.circle((x, y), radius, colour, "black")
+            pen.circle((x, y), radius, fill, (0, 0, 0))
         return self
 
     def lines(self, ends: np.ndarray, colour: str) -> Self:
@@ -73,6 +78,13 @@ class Canvas:
             pen.rectangle(box, outline="black", width=5)
             pen.rectangle(box, outline=colour, width=4)
         return self
+
+
+def _fitted(scene: Scene, size: tuple[int, int]) -> Image.Image:
+    sizes = _fitted_photos.setdefault(scene, {})
+    if size not in sizes:
+        sizes[size] = ImageOps.contain(Image.fromarray(scene.pixels), size, Image.Resampling.BILINEAR)
+    return sizes[size]
 
 
 def side_by_side(panels: dict[str, Image.Image], columns: int | None = None) -> Image.Image:

@@ -76,6 +76,14 @@ def scroll_to(page, source):
     return page.locator(f"#{cell_id} .jp-Cell-outputArea")
 
 
+def ask_kernel(page, expression):
+    return page.evaluate(
+        """async value => (await jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute(
+            {code: "", user_expressions: {value}}).done).content.user_expressions.value.data["text/plain"]""",
+        expression,
+    )
+
+
 def settle(locator):
     """Bring an element to the middle of the screen, and wait there: cells above it go on rendering for a while."""
     for _ in range(60):

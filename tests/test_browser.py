@@ -1,12 +1,16 @@
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
+import numpy as np
+import psutil
 import pytest
-from browser import at, drag, jupyter_lab, projector, run_all, scroll_to, settle
+from browser import ask_kernel, at, drag, jupyter_lab, projector, run_all, scroll_to, settle
 from playwright.sync_api import expect
 
+from helpers import samples
 from helpers.classroom.controls import positions
 from helpers.classroom.count_lab import count_lab
+from helpers.drawing import TITLE_HEIGHT
 
 SHOWS = """async ([picture, expected]) => {
     const shown = new Uint8Array(await (await fetch(picture.src)).arrayBuffer());
@@ -41,6 +45,14 @@ def test_the_server_wants_its_token(server):
         urlopen(f"{server[0]}/api/contents")
 
 
+def test_the_server_listens_on_localhost_alone(server):
+    port = int(server[0].rsplit(":", 1)[1])
+    family = psutil.Process().children(recursive=True)
+    assert {each.laddr.ip for process in family for each in process.net_connections() if each.laddr.port == port} == {
+        "127.0.0.1"
+    }
+
+
 def test_dragging_a_slider_ends_on_the_picture_for_its_last_value(page, coins):
     output, twin = scroll_to(page, "count_lab(scene"), count_lab(coins.scene, coins.boxes)
     picture = output.locator(".lab-picture")
@@ -52,6 +64,22 @@ def test_dragging_a_slider_ends_on_the_picture_for_its_last_value(page, coins):
         expect(picture).not_to_have_attribute("src", before, timeout=20_000)
         control.value = positions(control, 2)[-1]
         wait_until_it_shows(page, picture, twin)
+
+
+def test_clicking_a_false_find_corrects_the_count_and_undo_restores_it(page):
+    output = scroll_to(page, "count_lab(citrus.scene")
+    picture, citrus = output.locator(".lab-picture"), samples.load("citrus")
+    twin = count_lab(citrus.scene, citrus.boxes)
+    before, (x, y) = twin.result.count, np.round(np.multiply((600, 200), twin.zoom) + (twin.stride, TITLE_HEIGHT))
+    settle(picture)
+    picture.click(position={"x": 1, "y": 1})  # on the title: this only activates the cell, which may scroll
+    settle(picture)
+    source = picture.get_attribute("src")
+    picture.click(position={"x": x * picture.bounding_box()["width"] / picture.evaluate("e => e.naturalWidth"), "y": y})
+    expect(picture).not_to_have_attribute("src", source, timeout=20_000)
+    assert int(ask_kernel(page, "corrected.result.count")) < before
+    output.get_by_role("button", name="Undo click").click()
+    wait_until_it_shows(page, picture, twin)
 
 
 def test_clicking_in_the_pca_plot_picks_a_point(server, page):
@@ -86,8 +114,19 @@ def test_upload_a_large_file_draw_a_box_and_count(page, coins, tmp_path):
     output.get_by_role("button", name="Count", exact=True).click()
     expect(output.locator(".lab-picture")).to_be_visible()
     expect(output.locator(".noUi-target:not([disabled])")).to_have_count(2)
-    printed = page.evaluate(
-        """async () => (await jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute(
-            {code: "", user_expressions: {count: "mine.result.count"}}).done).content.user_expressions.count"""
-    )
-    assert printed["data"]["text/plain"] == "24"
+    assert ask_kernel(page, "mine.result.count") == "24"
+
+
+def test_type_a_name_and_count(page):
+    output = scroll_to(page, "OwnPhotoLab(")
+    output.get_by_role("button", name="Clear boxes").click()
+    output.get_by_placeholder("or name the objects").fill("elephants")
+    output.get_by_role("button", name="Count", exact=True).click()
+    word = output.get_by_label("word")
+    expect(word).to_be_enabled()
+    assert ask_kernel(page, "mine.result.count") == "0"
+    source = output.locator(".lab-picture").get_attribute("src")
+    word.fill("Coins")
+    word.press("Enter")
+    expect(output.locator(".lab-picture")).not_to_have_attribute("src", source)
+    assert int(ask_kernel(page, "mine.result.count")) > 15  # the coins, or the citrus if no photo was uploaded

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import helpers
+from helpers import samples
+from helpers.evaluation.errors import matches
 from helpers.sam import masks
 from helpers.tokens.metrics import METRICS
 from helpers.tokens.settings import SPACES
@@ -48,6 +50,26 @@ def test_a_large_portrait_photo_answers_in_its_own_pixels(coins):
     assert abs(result.count - 24) <= 1
     assert np.median(np.linalg.norm(result.points[:, None] - truth, axis=2).min(axis=1)) < 30
     assert result.masks[0].shape == (3840, 3030)
+
+
+def test_a_cmyk_jpeg_shifted_by_two_pixels_gives_the_same_count(coins, tmp_path):
+    coins.scene.photo.crop((2, 2, 384, 303)).convert("CMYK").save(tmp_path / "coins.jpg", quality=90)
+    assert helpers.count(tmp_path / "coins.jpg", boxes=np.subtract(coins.boxes, 2)).count == 24
+
+
+def test_exemplars_of_two_unlike_kinds_count_both():
+    citrus, grapefruit = samples.load("citrus"), (195, 270, 625, 690)
+    result = helpers.count(citrus.scene, boxes=[citrus.boxes[0], grapefruit])
+    assert matches(result.points, np.array(citrus.points), 80) >= 4
+    assert matches(result.points, np.array([(410, 480), (1060, 460)]), 80) == 2
+
+
+def test_a_count_does_not_depend_on_the_counts_before_it(coins):
+    used, fresh = helpers.Scene(coins.photo), helpers.Scene(coins.photo)
+    helpers.count(used, boxes=coins.boxes[:1])
+    helpers.count(used, boxes=coins.boxes, prompts=4096, iterations=1)
+    first, second = (helpers.count(scene, boxes=coins.boxes, temperature=1) for scene in (used, fresh))
+    assert np.array_equal(first.scores, second.scores) and np.array_equal(first.points, second.points)
 
 
 def test_the_papers_history_shows_the_update(coins, count_coins):
@@ -120,6 +142,7 @@ def test_an_untidy_box_counts_like_the_tidy_one(count_coins, untidy, tidy):
         ({"boxes": []}, "exemplars, not 0"),
         ({"points": np.ones((2000, 2))}, "1000 exemplars"),
         ({"points": [(-1, 5)]}, "points.*outside"),
+        ({"negatives": [(5, 999)]}, "negatives.*outside"),
         ({"points": "coin"}, "points must be"),
         ({"temperature": 0}, "temperature.*not 0"),
         ({"temperature": np.nan}, "temperature.*not nan"),

@@ -222,6 +222,13 @@ def test_figures_are_measured_written_and_redrawn(coins, tmp_path):
     assert (tmp_path / "table1_peers.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_figures_need_no_writable_cache(coins, tmp_path, monkeypatch):
+    (tmp_path / "a file").touch()
+    monkeypatch.setattr(figures, "cache_folder", lambda: tmp_path / "a file")
+    main(["figures", "--every", "99", "--only", "table1_peers", "--out", str(tmp_path)])
+    assert figures.read_csv(tmp_path, "table1_peers")[2]["MAE"] == 0
+
+
 @pytest.mark.parametrize("name", figures.experiments())
 def test_committed_figures_have_the_rows_that_the_code_would_make(name):
     lines = figures.read_csv(Path(__file__).parents[1] / "figures", name)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -59,6 +61,21 @@ def test_sixteen_bits_are_stretched_despite_a_hot_pixel(tmp_path, low, high):
     values[0, 0] = 65_535
     Image.fromarray(values).save(tmp_path / "cells.tif")
     assert difference(load_photo(tmp_path / "cells.tif").convert("L"), 255 * ramp) < 1
+
+
+@pytest.mark.parametrize("name", ["dim.png", "dim.tif", "dim_lzw.tif"])
+def test_sixteen_bit_colour_with_low_values_is_stretched(name):
+    """Red rises and blue falls from left to right, between 0 and 1,000. Pillow cannot write such files."""
+    ramp = np.tile(np.linspace(0, 255, 16), (4, 1))
+    assert (
+        difference(load_photo(Path(__file__).parent / "sixteen_bits" / name), np.dstack([ramp, 0 * ramp, 255 - ramp]))
+        < 1
+    )
+
+
+def test_a_grey_jpeg_is_grey(plain, tmp_path):
+    plain.convert("L").save(tmp_path / "grey.jpg", quality=95)
+    assert difference(load_photo(tmp_path / "grey.jpg"), plain.convert("L").convert("RGB")) < 2
 
 
 def test_a_rotated_grey_tiff_is_upright(plain, tmp_path):

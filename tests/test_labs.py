@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from helpers.classroom import show
 from helpers.classroom.controls import positions, slider
 from helpers.classroom.count_lab import OwnPhotoLab, count_lab
 from helpers.classroom.lab import Lab
+from helpers.drawing import side_by_side
 from helpers.sam.network import PromptDecoder
 
 
@@ -48,6 +50,24 @@ def test_a_bad_upload_is_named_and_loses_nothing(coins):
     lab.go.click()
     assert lab.result.count == 24
     assert not any(control.disabled for control in lab.labs.children[0].controls.values())
+
+
+def test_a_typed_name_counts_and_a_bad_one_is_shown(coins):
+    own = OwnPhotoLab(coins.scene)
+    own.word.value = "coins"
+    own.go.click()
+    [lab] = own.labs.children
+    assert own.result.count == 24
+    lab.controls["text"].value = "elephants"
+    assert own.result.count == 0
+    with pytest.raises(ValueError):
+        lab.controls["text"].value = "<>"
+    assert "&lt;&gt;" in lab.problem.value
+
+
+def test_names_are_drawn_as_typed():
+    assert side_by_side({"ä": Image.new("RGB", (50, 1))}) != side_by_side({"ö": Image.new("RGB", (50, 1))})
+    assert show.curves([0, 1], {"$\\nonsense{$ <b>": [0, 1]}, xlabel="=$x^$").width  # as mathematics, these would raise
 
 
 def test_counting_without_boxes_asks_for_one(coins):

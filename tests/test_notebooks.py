@@ -59,7 +59,7 @@ def code(notebook):
 def test_every_lab_works_at_both_ends_after_all_cells_have_run_offline(path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     notebook = read(path)
-    labs = len(re.findall(r"^\w+_lab\(", code(notebook), re.MULTILINE))
+    labs = len(re.findall(r"^(?:\w+ = )?\w+_lab\(", code(notebook), re.MULTILINE))
     notebook.cells.append(nbformat.v4.new_code_cell(DRIVE_EVERY_LAB))
     if not path.stem.startswith("01"):  # which opens SAM up
         notebook.cells.insert(0, nbformat.v4.new_code_cell(FORBID_WEIGHTS))

@@ -1,14 +1,18 @@
 """Scenes replay exactly, and their cache survives what happens to caches."""
 
 import os
+import pickle
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+import zstandard
 
 import helpers
 from helpers.sam import cache, network
+from helpers.sam.scene import EMBEDDING_TYPE
 
 CELLS = np.array([700, 5, 1500, 5, 2200])
 BYTES = np.dtype("u1")
@@ -104,6 +108,27 @@ def test_a_shared_cache_is_read_and_never_written(coins, encoded_cache, tmp_path
     helpers.Scene(coins.photo).decode_cells(CELLS)
     assert sorted(encoded_cache.rglob("*")) == before
     assert [path.name.split("-")[0] for path in (tmp_path / "own").rglob("*.zst")] == ["decoded"]
+
+
+def test_a_class_cache_holds_the_weights_and_replays_on_other_hardware(coins, tmp_path):
+    small = coins.scene.photo.crop((0, 20, 384, 85))  # one row of six coins
+    small.save(tmp_path / "row.png")
+    prepare = [sys.executable, "-m", "helpers", "prepare", tmp_path / "row.png", "--share", tmp_path / "class"]
+    subprocess.run(prepare, check=True, env=os.environ | {"HELPERS_PRECISION": "float32"})
+    program = "import helpers; print(helpers.count('row.png', text='coins', preset='paper', threshold=1e5).count > 2)"
+    student = {"HELPERS_SHARED_CACHE": "class", "HELPERS_CACHE": "own", "HF_HUB_CACHE": "none", "HF_HUB_OFFLINE": "1"}
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=os.environ | student).strip()
+        == b"True"
+    )
+    assert not [*(tmp_path / "own").rglob("embedding*"), *(tmp_path / "own").rglob("owl*")]
+    shutil.rmtree(tmp_path / "class")
+
+
+def test_a_cache_entry_is_never_unpickled(coins, encoded_cache, trap):
+    [entry] = encoded_cache.rglob("embedding-*")
+    entry.write_bytes(zstandard.compress(pickle.dumps(trap)))
+    assert not list(cache.read(coins.scene.key, "embedding", EMBEDDING_TYPE)) and not trap.path.exists()
 
 
 def test_an_unwritable_cache_only_warns(coins, encoded_cache, tmp_path, monkeypatch):

@@ -43,24 +43,24 @@ def test_each_object_counts_once_though_tiles_see_it_cut_and_a_little_differentl
 
 @pytest.fixture(scope="module")
 def tiny_dots():
-    """A composed strip of 360 dots, each narrower than one of the whole photo's cells."""
-    rng, photo = np.random.default_rng(0), Image.new("RGB", (900, 240), "wheat")
-    centres = np.stack(np.meshgrid(np.arange(10, 900, 20), np.arange(15, 240, 30)), -1).reshape(-1, 2)
-    centres = centres + rng.uniform(-2, 2, centres.shape)
+    """1,200 composed dots, each narrower than one of the whole photo's cells."""
+    rng, photo = np.random.default_rng(0), Image.new("RGB", (1080, 360), "wheat")
+    centres = np.stack(np.meshgrid(np.arange(9, 1080, 18), np.arange(9, 360, 18)), -1).reshape(-1, 2)
+    centres = centres + rng.uniform(-1.5, 1.5, centres.shape)
     for centre in centres.tolist():
         ImageDraw.Draw(photo).circle(centre, 5.5, "navy")
-    return helpers.count(photo, boxes=np.tile(centres[[50, 160, 300]], 2) + (-6, -6, 7, 7)), centres
+    return helpers.count(photo, boxes=np.tile(centres[[70, 560, 1000]], 2) + (-6, -6, 7, 7)), centres
 
 
 def test_tiny_dots_are_counted_in_tiles(tiny_dots):
     result, centres = tiny_dots
     assert len(result.runs) > 1
-    assert result.count == pytest.approx(len(centres), rel=0.03)
+    assert result.count == pytest.approx(1200, rel=0.03)
     assert matches(result.points, centres, radius=3) >= 0.97 * len(centres)
 
 
 def test_a_tiled_result_has_masks_and_a_picture_of_the_whole_photo(tiny_dots):
     result, _ = tiny_dots
     np.testing.assert_allclose(np.argwhere(result.masks[-1]).mean(axis=0)[::-1] + 0.5, result.points[-1], atol=0.5)
-    assert result.masks[-1].shape == (240, 900)
-    assert result.picture((450, 450)).size == (450, 120)
+    assert result.masks[-1].shape == (360, 1080)
+    assert result.picture((450, 450)).size == (450, 150)

@@ -28,7 +28,7 @@ def count_panels(result: Result, note: str = "") -> dict[str, Image.Image]:
         for step in run.history[:1]:
             canvas.heat(step.prior)
         for step in run.history:
-            with_verdicts(canvas, step, 4 if step is run.history[0] and len(result.runs) == 1 else 2)
+            with_verdicts(canvas, step, 1 if result.tiles > 1 else 4 if step is run.history[0] else 2)
         return canvas.masks(run.exemplars.masks, EXEMPLAR)
 
     title = f"Prior and {result.prompts_used} prompts" if result.runs else "No exemplar found"
@@ -61,6 +61,8 @@ class CountLab(Lab):
             control.disabled = True
         for result in self.firsts:
             result.prepare()
+        # One draw of every cell fills the table of candidates.
+        count(self.scene, **self.arguments | {"text": self.text, "prompts": 4096, "iterations": 1})
         for control in self.controls.values():
             control.disabled = False
         self.is_prepared = True

@@ -14,18 +14,29 @@ import numpy as np
 import psutil
 
 from helpers import samples
-from helpers.classroom import loop_labs, metric_labs, prior_labs, result_labs, sam_labs, space_labs
+from helpers.classroom import (
+    loop_labs,
+    metric_labs,
+    prior_labs,
+    result_labs,
+    sam_labs,
+    space_labs,
+    training_labs,
+    word_labs,
+)
 from helpers.classroom.controls import positions
 from helpers.classroom.count_lab import count_lab
 from helpers.classroom.lab import Lab
 from helpers.classroom.labels import labelled
 from helpers.counting import count
+from helpers.countse.owl import pyramid
 from helpers.evaluation.stock import time_stock
 from helpers.improved.dino import load_dino
 from helpers.sam import cache, network
 from helpers.sam.models import resolve_model
 from helpers.sam.scene import Scene
 from helpers.samples import Example
+from helpers.samples.composed import composed, composed_lessons
 
 PAPER_PROMPTS = 1438  # the mean in the paper's Table 4
 
@@ -77,7 +88,7 @@ def bench_counts(examples: list[Example], stock_prompts: int) -> str:
 def bench_labs() -> str:
     """A Markdown table of every lab in the notebooks."""
     coins, citrus, pile, pencils, rocks = map(samples.load, samples.IN_NOTEBOOKS)
-    walk = np.arange(22)
+    walk, words, crowd = np.arange(22), ["limes", "grapefruit", "elephants"], composed(0, 500, (1200, 900))
     labs = {
         "00 count": lambda: count_lab(coins.scene, coins.boxes),
         "01 prompt": lambda: sam_labs.prompt_lab(citrus.scene, 1000),
@@ -91,6 +102,11 @@ def bench_labs() -> str:
         "06 loop": lambda: loop_labs.loop_lab(pile),
         "07 ablations": lambda: result_labs.ablation_lab(pile, pencils, citrus),
         "08 improvements": lambda: result_labs.improvement_lab(pile, pencils, citrus),
+        "09 selection": lambda: word_labs.selection_lab(citrus.scene, pyramid(citrus.scene).scales, words),
+        "10 clusters": lambda: word_labs.cluster_lab(citrus.scene, pyramid(citrus.scene).scales, words),
+        "11 training": lambda: training_labs.training_lab(coins, coins.text, composed_lessons()),
+        "12 by name": lambda: count_lab(citrus.scene, words=words),
+        "00 count, on 500 composed coins": lambda: count_lab(crowd.scene, crowd.boxes),
     }
     lines = ["| Lab | Slowest control, 95th percentile | With every budget at its largest |", "|---|---|---|"]
     for name, make in labs.items():

@@ -29,7 +29,7 @@ class BestMask(PaperStages):
 
     def propose(self, cells: np.ndarray) -> Candidates:
         decoded = self.scene.decode_cells(cells)
-        likeness = cosine(decoded.pooled.reshape(-1, 256).astype(np.float32), self.references.pooled)
+        likeness = cosine(decoded.pooled.reshape(-1, 256).astype(float), self.references.pooled)
         likeness = likeness + size_likeness(decoded.area.ravel(), self.references.area)
         merit = likeness.max(axis=1).reshape(-1, 4) + decoded.quality + fits(decoded.area, self.references)
         merit[:, 0] += SINGLE_MASK_BONUS

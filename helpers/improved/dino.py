@@ -17,7 +17,8 @@ def pool_dino(scene: Scene, packed: np.ndarray) -> np.ndarray:
     """The features (n, 384) summed under each mask."""
     coverage = masks.coverage(packed, scene.grid).reshape(len(packed), len(scene.cell_centres))
     covered = coverage.any(axis=0)
-    return coverage[:, covered].astype(np.float32) @ dino_features(scene)[covered]
+    # In float64 these sums are exact, so a mask's vector doesn't depend on which others came with it.
+    return (coverage[:, covered].astype(float) @ dino_features(scene)[covered].astype(float)).astype(np.float32)
 
 
 def dino_features(scene: Scene) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Six improvements to verifying candidates. The score is the plain mean of the terms that are switched on."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,12 +33,19 @@ class Likeness(PaperStages):
         """Scores (candidates, references), each near 1 for a true object."""
         return [cosine(candidates.pooled, references.pooled)]
 
-    def judge(self, candidates: Candidates, typical: Candidates) -> np.ndarray:
-        terms = self.terms(candidates, Candidates.join([self.references, prototype(typical)]))
-        return np.mean(np.broadcast_arrays(*terms), axis=0).max(axis=1)
+    def judge(self, candidates: Candidates, references: Candidates) -> np.ndarray:
+        terms = self.terms(candidates, references)
+        return np.max(sum(terms), axis=1) / len(terms)
+
+    def with_prototype(self, *finds: Candidates) -> Candidates:
+        return Candidates.join([self.references, prototype(Candidates.join([self.references, *finds]))])
+
+    @cached_property
+    def standards(self) -> Candidates:
+        return self.with_prototype()
 
     def score(self, candidates: Candidates) -> np.ndarray:
-        return self.judge(candidates, self.references)
+        return self.judge(candidates, self.standards)
 
 
 class Quality(Likeness):
@@ -59,7 +67,7 @@ class Dino(Likeness):
 
     @staticmethod
     def describe(scene: Scene, candidates: Candidates) -> Candidates:
-        return replace(candidates, extra=pool_dino(scene, candidates.masks))
+        return candidates if candidates.extra.size else replace(candidates, extra=pool_dino(scene, candidates.masks))
 
     def terms(self, candidates: Candidates, references: Candidates) -> list[np.ndarray]:
         return [*super().terms(candidates, references), cosine(candidates.extra, references.extra)]
@@ -80,7 +88,7 @@ class SecondLook(Likeness):
         found, scores = super().suppress(found, scores)
         confident = found[scores >= self.settings.threshold + CONFIDENT]
         seen = Candidates.join(self.seen)
-        scores = self.judge(seen, Candidates.join([self.references, confident])) + self.allowance(len(found))
+        scores = self.judge(seen, self.with_prototype(confident)) + self.allowance(len(found))
         accepted = (scores >= self.settings.threshold) | (np.arange(len(seen)) < len(self.exemplars))
         return super().suppress(seen[accepted], scores[accepted])
 

@@ -1,11 +1,13 @@
 """The default method: the paper's, with every improvement that is not named in `without`."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
 from helpers.checks import number, parts_named
 from helpers.improved.candidates import BestMask, Clearing, Containment
 from helpers.improved.likeness import Crowd, Dino, Likeness, Quality, SecondLook, Size
+from helpers.improved.table import Table
 from helpers.tokens.paper import PaperStages
 from helpers.tokens.settings import Settings, calibrations
 
@@ -62,10 +64,14 @@ class ImprovedSettings(Settings):
     @property
     def stages(self) -> type[PaperStages]:
         """Later improvements come first in the class, and reach the earlier ones through `super()`."""
-        chosen = [stages for name, stages in reversed(STAGES.items()) if name not in self.without]
-        return type("ImprovedStages", (*chosen, PaperStages), {})
+        return _combined(tuple(stages for name, stages in reversed(STAGES.items()) if name not in self.without))
 
     def _name(self, without: tuple[str, ...]) -> str:
         without = tuple(name for name in without if name != "tiles")  # zooming leaves the scores' scale alone
         start = super().method if "likeness" in without else self.preset
         return f"{start} without {', '.join(without)}" if without else start
+
+
+@cache
+def _combined(improvements: tuple[type[PaperStages], ...]) -> type[PaperStages]:
+    return type("ImprovedStages", (Table, *improvements, PaperStages), {})

@@ -33,7 +33,8 @@ def sample_cells(prior: np.ndarray, prompts: int, rng: np.random.Generator) -> n
     waits = rng.exponential(size=prior.size)
     possible = np.flatnonzero(prior)
     log_times = np.log(waits[possible]) - np.log(prior.ravel()[possible])
-    return possible[np.argsort(log_times)[:prompts]]
+    first = np.argpartition(log_times, prompts)[:prompts] if prompts < len(possible) else np.arange(len(possible))
+    return possible[first[np.argsort(log_times[first])]]
 
 
 def update_prior(prior: np.ndarray, accepted: np.ndarray, rejected: np.ndarray, decay: float) -> np.ndarray:
