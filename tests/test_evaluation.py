@@ -140,6 +140,19 @@ def test_several_categories_need_a_choice_and_bad_lines_are_named(tmp_path):
         datasets.read("yolo", tmp_path)
 
 
+@pytest.mark.parametrize("label", [None, "n/a", float("inf")])
+def test_a_label_that_is_no_number_is_refused(tmp_path, label):
+    write(tmp_path / "dots.json", {"a.png": {"points": [[1, 2], [3, label]]}})
+    with pytest.raises(ValueError, match="not a finite number|n/a"):
+        datasets.read("dots", tmp_path)
+
+
+def test_class_names_are_read_as_a_spreadsheet_saves_them(tmp_path):
+    make_fsc147(tmp_path)
+    write(tmp_path / "ImageClasses_FSC147.txt", '"a.png"\t"bottle caps"\tchecked\n\n')
+    assert datasets.read("fsc147", tmp_path)[0].text == "bottle caps"
+
+
 @pytest.fixture
 def own_folder(tmp_path, coins):
     boxes = np.tile(coins.points, 2) + (-22, -22, 22, 22)

@@ -39,7 +39,7 @@ class CountLab(Lab):
     """The count on show is `result`. A click on a find marks it as false, and one elsewhere adds an exemplar."""
 
     def __init__(self, scene: Scene, words: Sequence[str], **arguments: Any) -> None:
-        self.scene, self.arguments, self.is_prepared = scene, arguments, False
+        self.scene, self.arguments = scene, arguments
         self.text: str | None = None
         self.marks: list[tuple[str, np.ndarray]] = []
         self.firsts = [count(scene, text=word, **arguments) for word in words] or [count(scene, **arguments)]
@@ -61,11 +61,17 @@ class CountLab(Lab):
             control.disabled = True
         for result in self.firsts:
             result.prepare()
-        # One draw of every cell fills the table of candidates.
+        # One draw of every cell fills the table of candidates: see improved/table.py.
         count(self.scene, **self.arguments | {"text": self.text, "prompts": 4096, "iterations": 1})
         for control in self.controls.values():
             control.disabled = False
-        self.is_prepared = True
+        if "text" in self.controls:  # a new word may need new tiles, and a slider must not wait for them
+            self.controls["text"].observe(self._prepare_word, "value")
+
+    def _prepare_word(self, change: Any) -> None:
+        with showing_errors(self.problem):
+            self.problem.value = "Preparing the sliders…"
+            self.result.prepare()
 
     def _draw(self, **moved: Any) -> Image.Image:
         if moved.get("text") != self.text:  # they were about another word
@@ -80,8 +86,6 @@ class CountLab(Lab):
             for name in ("points", "negatives")
         }
         self.result: Result = count(self.scene, **self.arguments | moved | marked)
-        if self.is_prepared and moved.get("text") != self.text:
-            self.result.prepare()  # a new word may need new tiles, and a slider must not wait for them
         self.text = moved.get("text")
         panels = count_panels(self.result)
         canvas = Canvas(self.scene)
@@ -121,7 +125,7 @@ def count_lab(
     words: Sequence[str] = (),
     **settings: Any,
 ) -> CountLab:
-    """Sliders for the temperature and the threshold, and a text box if `words` suggests any. The rest is `count`'s."""
+    """Sliders for the temperature and the threshold, and a text box if there are `words`. The rest is `count`'s."""
     lab = CountLab(scene, words, boxes=boxes, points=points, **settings)
     if prepare:
         lab.prepare()

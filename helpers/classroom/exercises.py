@@ -140,7 +140,7 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
         [(([0, 1, 1, 2, 1],), [1, 2, 4]), (([2, 0, 2],), [0, 2])],
     ),
     "focal_if_yes": (
-        "Multiply -ln p by α = 0.25, and by the square of what is still missing, 1 - p.",
+        "Multiply -ln p by 0.25, and by the square of what is still missing, 1 - p.",
         [((0.5,), 0.043322), ((0.9,), 0.0002634)],
     ),
     "cheapest_total": (

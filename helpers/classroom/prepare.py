@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from subprocess import DEVNULL
 
 import nbformat
 from nbclient import NotebookClient
@@ -47,6 +48,6 @@ def _run(path: Path, model: str) -> None:
         nbformat.read(path, as_version=4), allow_error_names=["AssertionError"], store_widget_state=False
     )
     try:
-        client.execute(cwd=path.parent, env=os.environ | {"HELPERS_MODEL": model, "TQDM_DISABLE": "1"})
+        client.execute(cwd=path.parent, stderr=DEVNULL, env=os.environ | {"HELPERS_MODEL": model, "TQDM_DISABLE": "1"})
     except CellExecutionError as error:
         raise ValueError(f"{path.name} stopped with {error.ename}: {error.evalue}") from None

@@ -11,7 +11,7 @@ def resized(photo: Image.Image, short_side: float, long_limit: float = 1333) -> 
 
 
 def augmented(
-    photo: Image.Image, points: np.ndarray, rng: np.random.Generator, zoom: float = 1
+    photo: Image.Image, points: np.ndarray, rng: np.random.Generator
 ) -> tuple[Image.Image, np.ndarray]:
     """Maybe flipped, maybe cropped, and resized. Points (n, 2) are fractions of the photo's sides."""
     if rng.random() < 0.5:
@@ -22,4 +22,4 @@ def augmented(
         corner = rng.integers(np.array(photo.size) - size.astype(int), endpoint=True)
         photo, points = photo.crop((*corner, *corner + size)), (points * photo.size - corner) / size
         points = points[((points >= 0) & (points <= 1)).all(axis=1)]
-    return resized(photo, zoom * rng.choice(range(480, 801, 32))), points
+    return resized(photo, rng.choice(range(480, 801, 32))), points

@@ -21,9 +21,11 @@ from helpers.countse.host import Host, Recipe
 from helpers.countse.loss import Prediction
 from helpers.countse.selection import Scale, exemplar_tokens, select, text_scores
 from helpers.countse.settings import SCALES, CountSESettings
+from helpers.images import load_photo
 from helpers.pretrained import no_progress_bars, normalised
 from helpers.sam.network import pick_device
 from helpers.sam.scene import Scene
+from helpers.samples import Example
 
 MODEL = "IDEA-Research/grounding-dino-base"
 START, END, STOP, QUESTION, PLACEHOLDER = 101, 102, 1012, 1029, 1008  # BERT's [CLS], [SEP], ".", "?" and "*"
@@ -48,7 +50,7 @@ class GroundingHost(Host):
     name = "grounding-dino"
     recipe = Recipe(epochs=30, learning_rate=1e-4, weight_decay=1e-4, clip=0.1, drop_every=10, held_out=0.1)
     tile, overlap = 160 / 800, 50 / 800
-    short_side = 800
+    short_side = 800  # of a photo to count
 
     def __init__(self, detector: Any, tokenizer: Any, settings: CountSESettings) -> None:
         super().__init__(settings)
@@ -68,7 +70,7 @@ class GroundingHost(Host):
                 loaded: Any = GroundingDinoForObjectDetection.from_pretrained(
                     source, dropout=0.0, use_safetensors=True, output_loading_info=True
                 )
-            tokenizer = AutoTokenizer.from_pretrained(source)
+            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         except OSError as error:
             raise ConnectionError(
                 f"Could not load GroundingDINO (about 1 GB) from {source}. Connect to huggingface.co and try again, "
@@ -91,10 +93,10 @@ class GroundingHost(Host):
         return normalised(resized(scene.photo, self.short_side)), self.caption([text], text)
 
     def lesson(
-        self, example: Any, names: Sequence[str], rng: np.random.Generator
+        self, example: Example, names: Sequence[str], rng: np.random.Generator
     ) -> tuple[tuple[Tensor, Caption], np.ndarray]:
-        scene = Scene(example.photo)
-        photo, points = augmented(scene.photo, example.fractions(scene.photo.size), rng, self.short_side / 800)
+        photo = load_photo(example.photo)
+        photo, points = augmented(photo, example.fractions(photo.size), rng)
         return (normalised(photo), self.caption(rng.permutation(names).tolist(), example.text)), points
 
     def caption(self, names: Sequence[str], wanted: str) -> Caption:

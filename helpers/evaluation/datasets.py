@@ -124,6 +124,9 @@ def read(layout: str, folder: str | Path, **options: str | None) -> list[Example
         raise ValueError(f"The {layout} layout has no {unknown.pop()}.")
     try:
         examples = reader(Path(folder).expanduser(), **given)
+        for example in examples:
+            if not all(np.isfinite(np.asarray(labels, float)).all() for labels in (example.boxes, example.points)):
+                raise ValueError(f"A label of {example.name} is not a finite number")
     except (AttributeError, KeyError, IndexError, TypeError, ValueError) as error:
         raise ValueError(f"Cannot read {folder} in the {layout} layout: {error!r}.") from error
     if not examples:

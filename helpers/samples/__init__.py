@@ -1,5 +1,6 @@
 """The course's photos, each with exemplar boxes and model-labelled points. CREDITS.md names their makers."""
 
+import csv
 import json
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -70,7 +71,7 @@ def _fsc147_annotations(folder: Path) -> dict[str, dict]:
 def _fsc147_classes(folder: Path) -> dict[str, str]:
     file = folder / "ImageClasses_FSC147.txt"  # only counting by name and calibrating need it
     lines = file.read_text("utf-8-sig").splitlines() if file.exists() else []
-    return {name: " ".join(words) for name, *words in map(str.split, filter(str.strip, lines))}
+    return {row[0].strip(): row[1].strip() for row in csv.reader(lines, delimiter="\t") if len(row) > 1}
 
 
 def _labels() -> dict[str, dict]:
