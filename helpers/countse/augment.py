@@ -10,9 +10,7 @@ def resized(photo: Image.Image, short_side: float, long_limit: float = 1333) -> 
     return photo.resize((width, height), Image.Resampling.BILINEAR)
 
 
-def augmented(
-    photo: Image.Image, points: np.ndarray, rng: np.random.Generator
-) -> tuple[Image.Image, np.ndarray]:
+def augmented(photo: Image.Image, points: np.ndarray, rng: np.random.Generator) -> tuple[Image.Image, np.ndarray]:
     """Maybe flipped, maybe cropped, and resized. Points (n, 2) are fractions of the photo's sides."""
     if rng.random() < 0.5:
         photo, points = ImageOps.mirror(photo), points * (-1, 1) + (1, 0)

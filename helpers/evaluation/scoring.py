@@ -42,8 +42,10 @@ def evaluate(
     """
     described = [_describe(method) for method in methods]
     if any(method.get("text") is True for method in methods) and not all(example.text for example in examples):
-        raise ValueError("These labels don't name every photo's objects. Give the name: --text apples. "
-            "FSC-147's names are read from ImageClasses_FSC147.txt: a file name, a tab and a class on each line.")
+        raise ValueError(
+            "These labels don't name every photo's objects. Give the name: --text apples. "
+            "FSC-147's names are read from ImageClasses_FSC147.txt: a file name, a tab and a class on each line."
+        )
     shared = [code_digest(), resolve_model()[1], *map(_example_digest, teachers)]
     done = {row["key"]: row for row in read_log(log, disposable) if "error" not in row}
     rows: list[list[Row]] = [[] for _ in methods]
