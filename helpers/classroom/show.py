@@ -37,7 +37,9 @@ def examples(*shown: Example, columns: int = 3) -> Image.Image:
         canvas = Canvas(example.scene, panel_size(min(columns, len(shown))))
         canvas.boxes(np.sort(np.reshape(example.boxes, (-1, 2, 2)) * scale, axis=1).reshape(-1, 4), EXEMPLAR)
         points = np.reshape([] if example.points is None else example.points, (-1, 2))
-        panels[f"{example.name}: {len(points) or 'no'} labels"] = canvas.dots(points * scale, "white").image
+        panels[example.name + (f": {len(points)} labels" if len(points) else "")] = canvas.dots(
+            points * scale, "white"
+        ).image
     return side_by_side(panels, min(columns, len(shown)))
 
 

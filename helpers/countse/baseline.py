@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from helpers.checks import check_numbers, number
 from helpers.countse.owl import pyramid
@@ -25,7 +24,7 @@ def thresholded(scene: Scene, text: str, settings: OwlSettings) -> tuple[np.ndar
     """The centres (n, 2) of the boxes in the photo's pixels, and their scores."""
     patches = pyramid(scene)
     kept = patches.distinct(text, settings.nms)
-    scores = expit(patches.logits(text)[kept])
+    scores = 1 / (1 + np.exp(-patches.logits(text)[kept]))
     scores /= scores.max()
     centres = patches.boxes[kept].reshape(-1, 2, 2).mean(axis=1) * scene.photo.size
     return centres[scores >= settings.threshold], scores[scores >= settings.threshold]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from helpers.counting import count
+from helpers.countse.owl import embed_text
 from helpers.samples.composed import composed
 
 CASES = [
@@ -42,6 +43,7 @@ def bench_sizes() -> str:
                 )
             if result.tiles == 1:
                 result.prepare()
+                embed_text.cache_clear()
                 start, result = time.perf_counter(), count(result.scene, text="silver coins")
                 cells.append(f"{time.perf_counter() - start:.2f} s")
             lines.append(f"| {objects:,} on {np.prod(size) / 1e6:.1f} megapixels | {' | '.join([*cells, ''][:4])} |")

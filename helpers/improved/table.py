@@ -26,7 +26,9 @@ class Table(PaperStages):
         if table is None or table[0] != key:
             table = _tables[self.scene] = key, np.zeros(size, bool), {}
         _, known, columns = table
-        if len(new := cells[~known[cells]]):
+        missing = cells[~known[cells]]
+        for start in range(0, len(missing), 128):  # in pieces, to keep a kernel small
+            new = missing[start : start + 128]
             for name, values in vars(self.describe(self.scene, super().propose(new))).items():
                 if name not in columns:
                     columns[name] = np.zeros((size, *values.shape[1:]), values.dtype)
