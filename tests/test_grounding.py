@@ -63,7 +63,8 @@ def test_with_exemplars_off_it_is_the_stock_model(host):
 
 
 @torch.no_grad()
-def test_the_converted_checkpoint_gives_the_authors_outputs_after_saving_too(tmp_path):
+def test_the_converted_checkpoint_gives_the_authors_outputs_after_saving_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("HELPERS_DEVICE", "cpu")
     host = from_authors(authors_file(tmp_path), tiny.config())
     host.settings = CountSESettings(without="clustering")
     save_checkpoint(host, tmp_path / "ours")
@@ -106,7 +107,8 @@ def test_a_caption_marks_the_whole_name_alone_and_always_fits(host):
 
 
 @torch.no_grad()
-def test_the_notebooks_scales_are_those_that_the_host_selects_from(host, weights, coins):
+def test_the_notebooks_scales_are_those_that_the_host_selects_from(host, weights, coins, monkeypatch):
+    monkeypatch.setenv("HELPERS_DEVICE", "cpu")
     seen = {}
     pixels, _ = host.read(coins.scene, "coins")
     caption = host.caption(["pens", "coins"], "coins")

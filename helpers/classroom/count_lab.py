@@ -62,7 +62,8 @@ class CountLab(Lab):
         for result in self.firsts:
             result.prepare()
         # One draw of every cell fills the table of candidates: see improved/table.py.
-        count(self.scene, **self.arguments | {"text": self.text, "prompts": 4096, "iterations": 1})
+        every_cell: dict[str, Any] = {"text": self.text, "prompts": 4096, "iterations": 1}
+        count(self.scene, **self.arguments | every_cell)
         for control in self.controls.values():
             control.disabled = False
         if "text" in self.controls:  # a new word may need new tiles, and a slider must not wait for them

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.countse.owl import Pyramid, pyramid
+from helpers.countse.owl import Pyramid, embed_text, pyramid
 from helpers.countse.selection import select
 from helpers.countse.settings import CountSESettings
 from helpers.sam.scene import Scene
@@ -19,6 +19,7 @@ def presence_of(patches: Pyramid, text: str) -> float:
 
 def boxes_for(scene: Scene, text: str, presence: float, negatives: ArrayLike = ()) -> np.ndarray:
     """A few exemplar boxes (n, 4) in the photo's pixels, or none if the photo doesn't seem to hold this."""
+    embed_text(text)  # refuses an overlong text before the photo is encoded
     patches = pyramid(scene)
     if presence_of(patches, text) < presence:
         return np.zeros((0, 4))

@@ -64,7 +64,7 @@ class ImprovedSettings(Settings):
     @property
     def stages(self) -> type[PaperStages]:
         """Later improvements come first in the class, and reach the earlier ones through `super()`."""
-        return _combined(tuple(stages for name, stages in reversed(STAGES.items()) if name not in self.without))
+        return _combined(self.without)
 
     def _name(self, without: tuple[str, ...]) -> str:
         without = tuple(name for name in without if name != "tiles")  # zooming leaves the scores' scale alone
@@ -73,5 +73,6 @@ class ImprovedSettings(Settings):
 
 
 @cache
-def _combined(improvements: tuple[type[PaperStages], ...]) -> type[PaperStages]:
+def _combined(without: tuple[str, ...]) -> type[PaperStages]:
+    improvements = [stages for name, stages in reversed(STAGES.items()) if name not in without]
     return type("ImprovedStages", (Table, *improvements, PaperStages), {})
