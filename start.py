@@ -19,9 +19,9 @@ CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 LARGEST_UPLOAD = 200 * 2**20  # Jupyter's own limit of 10 MB would drop a phone's photo without a word
 
 
-def run(*module_and_arguments: str, may_fail: bool = False) -> int:
+def run(*module_and_arguments: str, may_fail: bool = False, **variables: str) -> int:
     """Run a module in the course's environment, and stop if it fails."""
-    environment = {**os.environ, "PATH": os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", "")])}
+    environment = {**os.environ, **variables, "PATH": os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", "")])}
     interrupted = False
     with subprocess.Popen([PYTHON, "-m", *module_and_arguments], cwd=ROOT, env=environment) as process:
         while process.poll() is None:
@@ -44,8 +44,9 @@ def set_up(target: str) -> None:
     venv.create(VENV, clear=not PYTHON.exists(), with_pip=True, symlinks=os.name != "nt")
     if sys.platform == "linux" and not shutil.which("nvidia-smi"):
         # On Linux, PyPI's PyTorch brings gigabytes of CUDA. Elsewhere it is the small build already.
-        small = ["--index-url", CPU_INDEX, "--retries", "1", "--timeout", "15", "torch", "torchvision"]
-        if run("pip", "install", *small, may_fail=True):
+        # pip's own settings are left out: a torchvision from another index would not load with this torch.
+        small = ["--isolated", "--index-url", CPU_INDEX, "--retries", "1", "--timeout", "15", "torch", "torchvision"]
+        if run("pip", "install", *small, may_fail=True, PIP_CONFIG_FILE=os.devnull):
             print("PyTorch's small build is out of reach, so the larger one comes from your usual index.", flush=True)
     run("pip", "install", "--editable", target)
     stamp.write_bytes(wanted)
