@@ -20,7 +20,7 @@ CLIP = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 PATCH_TYPE = np.dtype([("embedding", "<f2", WIDTH), ("shift", "<f4"), ("gain", "<f4"), ("box", "<f4", 4)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pyramid:
     """The patches of all four scales, one scale after another."""
 

@@ -1,5 +1,7 @@
 """The bridge from a word to SAM: OWL-ViT's soft exemplars become the boxes that a user would have drawn."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,16 +25,15 @@ def boxes_for(scene: Scene, text: str, presence: float, negatives: ArrayLike = (
     patches = pyramid(scene)
     if presence_of(patches, text) < presence:
         return np.zeros((0, 4))
-    choices = select(patches.scales(text), CountSESettings())
-    boxes = np.concatenate(
-        [found[choice.kept] for found, choice in zip(patches.split(patches.boxes), choices, strict=True)]
-    )
-    boxes = boxes * np.tile(scene.photo.size, 2)
-    boxes, wrong = (
-        typical_boxes(boxes[(boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1]),
-        np.reshape(negatives, (-1, 1, 2)),
-    )
+    boxes, wrong = _soft_boxes(patches, text, scene.photo.size), np.reshape(negatives, (-1, 1, 2))
     return boxes[~((wrong >= boxes[:, :2]) & (wrong <= boxes[:, 2:])).all(axis=2).any(axis=0)]
+
+
+@lru_cache(maxsize=8)  # no slider changes these
+def _soft_boxes(patches: Pyramid, text: str, size: tuple[int, int]) -> np.ndarray:
+    by_scale = zip(patches.split(patches.boxes), select(patches.scales(text), CountSESettings()), strict=True)
+    boxes = np.concatenate([found[choice.kept] for found, choice in by_scale]) * np.tile(size, 2)
+    return typical_boxes(boxes[(boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1])
 
 
 def typical_boxes(boxes: np.ndarray) -> np.ndarray:
