@@ -24,7 +24,8 @@ def pool_dino(scene: Scene, packed: np.ndarray) -> np.ndarray:
 def dino_features(scene: Scene) -> np.ndarray:
     """A vector (cells, 384) for each cell."""
     if scene not in _in_memory:
-        stored = cache.remember(scene.key, "dino", np.dtype("<f2"), lambda: _encode(scene))
+        whole = np.dtype(("<f2", (len(scene.cell_centres), WIDTH)))  # an entry of another size is a miss
+        stored = cache.remember(scene.key, "dino", whole, lambda: _encode(scene))
         _in_memory[scene] = stored.reshape(-1, WIDTH).astype(np.float32)
     return _in_memory[scene]
 
