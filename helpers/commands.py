@@ -55,11 +55,10 @@ def figures(arguments: argparse.Namespace) -> None:
     names = [part for name in arguments.only or ablations() for part in (COUNTSE if name == "countse" else [name])]
     # CountSE learns on FSC-147, and two of its figures score it on other data.
     transfers = {"countse_cars": ["carpk", "yolo"], "countse_crowds": ["shanghaitech"]}
-    by_name = ByName(
-        datasets.read("fsc147", arguments.fsc147, split="train")
-        if arguments.fsc147 and set(names) & set(COUNTSE)
-        else []
-    )
+    by_name = None
+    if set(names) & set(COUNTSE) and not arguments.replot:
+        lessons = datasets.read("fsc147", arguments.fsc147, split="train") if arguments.fsc147 else composed_lessons()
+        by_name = ByName(lessons)
     layout = given[0] if given else None
     folder = arguments.out or Path(
         "figures" if layout == "fsc147" or (arguments.replot and not layout) else f"figures/{layout or 'samples'}"
@@ -73,8 +72,6 @@ def figures(arguments: argparse.Namespace) -> None:
             print(f"{name} is left out: it needs --{' or --'.join(transfers[name])}")
     for (source, is_countse), group in jobs.items():
         if not arguments.replot:
-            if is_countse:
-                by_name.lessons = by_name.lessons or composed_lessons()
             measure(*_photos_for(arguments, source, len(given) > 1), group, folder, by_name if is_countse else None)
         save_plots(folder, group)
     if "countse" in (arguments.only or []) and not arguments.replot:

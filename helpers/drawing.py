@@ -35,9 +35,7 @@ class Canvas:
     def heat(self, values: np.ndarray, top: float | None = None) -> Self:
         """Show a value for each cell (rows, columns), from black at 0 to white at `top` or the largest."""
         levels = (values / max(top or values.max(), 1e-300)).clip(0, 1)
-        low, middle, high = HEAT
-        cells = ImageOps.colorize(Image.fromarray((255 * levels).astype(np.uint8)), low, high, middle)
-        self.image = Image.blend(self.image, cells.resize(self.image.size, Image.Resampling.NEAREST), 0.82)
+        self.image = Image.blend(self.image, heat_picture(levels, self.image.size), 0.82)
         return self
 
     def masks(self, packed: np.ndarray, colour: str, opacity: float = 0.35) -> Self:
@@ -78,6 +76,13 @@ class Canvas:
             pen.rectangle(box, outline="black", width=5)
             pen.rectangle(box, outline=colour, width=4)
         return self
+
+
+def heat_picture(levels: np.ndarray, size: tuple[int, int]) -> Image.Image:
+    """Levels (rows, columns) from 0 to 1, as blocks of colour."""
+    low, middle, high = HEAT
+    cells = ImageOps.colorize(Image.fromarray((255 * levels).astype(np.uint8)), low, high, middle)
+    return cells.resize(size, Image.Resampling.NEAREST)
 
 
 def _fitted(scene: Scene, size: tuple[int, int]) -> Image.Image:
@@ -121,9 +126,12 @@ def as_jpeg(picture: Image.Image) -> bytes:
 
 
 def _font_for(title: str) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return font() if title.isascii() else _wide_font()
+
+
+@cache
+def _wide_font() -> ImageFont.FreeTypeFont:
     """Pillow's own font has little beyond ASCII. Matplotlib ships one that has more."""
-    if title.isascii():
-        return font()
     return ImageFont.truetype(
         str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")), 20
     )

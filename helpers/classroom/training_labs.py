@@ -47,10 +47,11 @@ def training_lab(
     example: Example, text: str, lessons: Sequence[Example], weights: Sequence[float] = (0.2, 5.0, 50.0)
 ) -> Lab:
     """Trains once for each λ, and replays what the model said about one photo after each epoch."""
-    runs, prepared, epochs = {}, OwlHost().lessons, OwlHost.recipe.epochs
+    runs, reader, epochs = {}, OwlHost(), OwlHost.recipe.epochs
+    inputs = reader.read(example.scene, text)
     for weight in weights:
         host = OwlHost(replace(OwlHost.defaults, focal_weight=weight))
-        host.lessons, inputs = prepared, host.read(example.scene, text)
+        host.lessons = reader.lessons  # λ doesn't touch the inputs
         with tempfile.TemporaryDirectory() as folder:
             runs[weight] = [
                 (epoch["loss"], *queries(host, inputs)) for epoch in train(host, lessons, Path(folder), host.recipe)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from helpers.classroom.controls import menu, slider, word_box
 from helpers.classroom.lab import Lab, legend
@@ -13,7 +13,7 @@ from helpers.countse.clustering import affinity, cluster, in_largest, laplacian
 from helpers.countse.owl import pyramid
 from helpers.countse.selection import Choice, Scale, select, top_cells
 from helpers.countse.settings import CountSESettings
-from helpers.drawing import EXEMPLAR, HEAT, PROMPT, REJECTED, Canvas, side_by_side
+from helpers.drawing import EXEMPLAR, HEAT, PROMPT, REJECTED, Canvas, heat_picture, side_by_side
 from helpers.sam.scene import Scene
 from helpers.samples import Example
 
@@ -61,9 +61,8 @@ def cluster_picture(
     labels, weights = cluster(scale.features[cells], eigengap), affinity(scale.features[cells])
     kept, eigenvalues = in_largest(labels), np.linalg.eigvalsh(laplacian(weights))
     canvas = with_cells(Canvas(scene, (320, 320)), scale, cells[~kept], REJECTED, 6)
-    order, (low, middle, high) = np.lexsort([labels, ~kept]), HEAT
-    matrix = ImageOps.colorize(Image.fromarray((255 * weights[order][:, order]).astype(np.uint8)), low, high, middle)
-    matrix = matrix.resize((300, 300), Image.Resampling.NEAREST)
+    order = np.lexsort([labels, ~kept])
+    matrix = heat_picture(weights[order][:, order], (300, 300))
     matrix.paste(REJECTED, (0, 290, 300, 300))
     matrix.paste(EXEMPLAR, (0, 290, round(300 * kept.mean()), 300))
     spectrum, k = np.column_stack([np.arange(len(cells)) + 1, eigenvalues]), labels.max() + 1
@@ -105,10 +104,8 @@ def soft_exemplar_sheet(*examples: Example) -> Image.Image:
     """CountSE's Figure 3: a row for each photo, with OWL-ViT's box for each soft exemplar at each scale."""
     panels = {}
     for example in examples:
-        patches = pyramid(example.scene)
-        choices = select(patches.scales(example.text), CountSESettings())
-        for number, (boxes, choice) in enumerate(zip(patches.split(patches.boxes), choices, strict=True), 1):
-            places = boxes[choice.kept] * np.tile(example.scene.mask_shape[::-1], 2)
+        for number, boxes in enumerate(pyramid(example.scene).soft_boxes(example.text), 1):
+            places = boxes * np.tile(example.scene.mask_shape[::-1], 2)
             panels[f"{example.text}, scale {number}"] = Canvas(example.scene, (235, 200)).boxes(places, EXEMPLAR).image
     return side_by_side(panels, 4)
 

@@ -79,7 +79,7 @@ RENAMES: dict[str, list[tuple[str, Any]]] = {
 }
 
 
-def from_authors(file: Path, config: Any = None, tokenizer: Any = None) -> GroundingHost:
+def from_authors(file: Path, config: Any = None) -> GroundingHost:
     """By default the network is the paper's, on Swin-B. Every tensor must find its place, and fill every place."""
     try:
         with file.open("rb") as stream, torch.serialization.safe_globals([Namespace]):
@@ -95,9 +95,7 @@ def from_authors(file: Path, config: Any = None, tokenizer: Any = None) -> Groun
         detector.load_state_dict(unset | weights)
     except RuntimeError as error:
         raise ValueError(f"{file} does not fit the paper's network. {str(error):.400}") from None
-    return GroundingHost(
-        detector, tokenizer or AutoTokenizer.from_pretrained("google-bert/bert-base-uncased"), CountSESettings()
-    )
+    return GroundingHost(detector, AutoTokenizer.from_pretrained("google-bert/bert-base-uncased"), CountSESettings())
 
 
 def renamed(weights: dict[str, Tensor]) -> dict[str, Tensor]:

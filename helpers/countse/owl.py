@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from helpers.checks import tidy_text
-from helpers.countse.selection import Scale, text_scores
+from helpers.countse.selection import Scale, select, text_scores
+from helpers.countse.settings import CountSESettings
 from helpers.sam import cache
 from helpers.sam.models import model_file
 from helpers.sam.scene import Scene
@@ -50,6 +51,11 @@ class Pyramid:
 
     def scales(self, text: str) -> list[Scale]:
         return list(map(Scale, self.grids, self.split(self.centred), self.split(self.similarity(text))))
+
+    def soft_boxes(self, text: str) -> list[np.ndarray]:
+        """For each scale, the boxes of its soft exemplars."""
+        choices = select(self.scales(text), CountSESettings())
+        return [boxes[choice.kept] for boxes, choice in zip(self.split(self.boxes), choices, strict=True)]
 
 
 @lru_cache(maxsize=2)

@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from helpers.countse.owl import Pyramid, embed_text, pyramid
-from helpers.countse.selection import select
-from helpers.countse.settings import CountSESettings
 from helpers.sam.scene import Scene
 from helpers.tokens.nms import shared_area
 
@@ -25,14 +23,13 @@ def boxes_for(scene: Scene, text: str, presence: float, negatives: ArrayLike = (
     patches = pyramid(scene)
     if presence_of(patches, text) < presence:
         return np.zeros((0, 4))
-    boxes, wrong = _soft_boxes(patches, text, scene.photo.size), np.reshape(negatives, (-1, 1, 2))
+    boxes, wrong = _chosen_boxes(patches, text, scene.photo.size), np.reshape(negatives, (-1, 1, 2))
     return boxes[~((wrong >= boxes[:, :2]) & (wrong <= boxes[:, 2:])).all(axis=2).any(axis=0)]
 
 
 @lru_cache(maxsize=8)  # no slider changes these
-def _soft_boxes(patches: Pyramid, text: str, size: tuple[int, int]) -> np.ndarray:
-    by_scale = zip(patches.split(patches.boxes), select(patches.scales(text), CountSESettings()), strict=True)
-    boxes = np.concatenate([found[choice.kept] for found, choice in by_scale]) * np.tile(size, 2)
+def _chosen_boxes(patches: Pyramid, text: str, size: tuple[int, int]) -> np.ndarray:
+    boxes = np.concatenate(patches.soft_boxes(text)) * np.tile(size, 2)
     return typical_boxes(boxes[(boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1])
 
 

@@ -39,5 +39,6 @@ def composed_lessons() -> list[Example]:
 def _cut_outs(kind: str) -> list[Image.Image]:
     example, disc = load(KINDS[kind]), Image.new("L", (160, 160))
     ImageDraw.Draw(disc).circle((80, 80), 76, 255)
-    pieces = [load_photo(example.photo).resize(disc.size, box=tuple(box)) for box in np.asarray(example.boxes)]
+    photo = load_photo(example.photo)
+    pieces = [photo.resize(disc.size, box=tuple(box)) for box in np.asarray(example.boxes)]
     return [Image.merge("RGBA", (*piece.split(), disc)) for piece in pieces]
