@@ -16,14 +16,22 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
-LARGEST_UPLOAD = 200 * 2**20  # Jupyter's own limit of 10 MB would drop a phone's photo without a word
+LARGEST_UPLOAD = (
+    200 * 2**20
+)  # Jupyter's own limit of 10 MB would drop a phone's photo without a word
 
 
 def run(*module_and_arguments: str, may_fail: bool = False, **variables: str) -> int:
     """Run a module in the course's environment, and stop if it fails."""
-    environment = {**os.environ, **variables, "PATH": os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", "")])}
+    environment = {
+        **os.environ,
+        **variables,
+        "PATH": os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", "")]),
+    }
     interrupted = False
-    with subprocess.Popen([PYTHON, "-m", *module_and_arguments], cwd=ROOT, env=environment) as process:
+    with subprocess.Popen(
+        [PYTHON, "-m", *module_and_arguments], cwd=ROOT, env=environment
+    ) as process:
         while process.poll() is None:
             try:
                 process.wait()
@@ -45,9 +53,22 @@ def set_up(target: str) -> None:
     if sys.platform == "linux" and not shutil.which("nvidia-smi"):
         # On Linux, PyPI's PyTorch brings gigabytes of CUDA. Elsewhere it is the small build already.
         # pip's own settings are left out: a torchvision from another index would not load with this torch.
-        small = ["--isolated", "--index-url", CPU_INDEX, "--retries", "1", "--timeout", "15", "torch", "torchvision"]
+        small = [
+            "--isolated",
+            "--index-url",
+            CPU_INDEX,
+            "--retries",
+            "1",
+            "--timeout",
+            "15",
+            "torch",
+            "torchvision",
+        ]
         if run("pip", "install", *small, may_fail=True, PIP_CONFIG_FILE=os.devnull):
-            print("PyTorch's small build is out of reach, so the larger one comes from your usual index.", flush=True)
+            print(
+                "PyTorch's small build is out of reach, so the larger one comes from your usual index.",
+                flush=True,
+            )
     run("pip", "install", "--editable", target)
     stamp.write_bytes(wanted)
 
@@ -72,14 +93,25 @@ def test() -> None:
         run("playwright", "install", "chromium")
     run("helpers", "prepare")
     os.environ["TQDM_DISABLE"] = "1"  # nbval would count a progress bar as an output
-    run("pytest", "--nbval", "--nbval-current-env", "--nbval-sanitize-with=tests/nbval.cfg", "notebooks", "tests")
+    run(
+        "pytest",
+        "--nbval",
+        "--nbval-current-env",
+        "--nbval-sanitize-with=tests/nbval.cfg",
+        "notebooks",
+        "tests",
+    )
 
 
 def register_kernel(options: list[str]) -> None:
     set_up(".")
     # A hub starts kernels with an environment of its own, so the class's cache travels with the kernel.
     shared = os.environ.get("HELPERS_SHARED_CACHE")
-    settings = ["--env", "HELPERS_SHARED_CACHE", str(Path(shared).expanduser().resolve())] if shared else []
+    settings = (
+        ["--env", "HELPERS_SHARED_CACHE", str(Path(shared).expanduser().resolve())]
+        if shared
+        else []
+    )
     name = ["--name=counting-course", "--display-name=Counting course"]
     run("ipykernel", "install", *name, *settings, *(options or ["--user"]))
 

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from helpers import export
-from helpers.drawing import ACCEPTED, EXEMPLAR, Canvas, as_jpeg, side_by_side
+from helpers.drawing.canvas import Canvas
+from helpers.drawing.sheets import as_jpeg, side_by_side
+from helpers.drawing.style import ACCEPTED, EXEMPLAR
+from helpers.files import export
 from helpers.sam import masks
 from helpers.sam.decoded import Candidates
 from helpers.sam.scene import Scene
@@ -33,7 +35,9 @@ class Run:
 
     def in_photo(self, places: np.ndarray) -> np.ndarray:
         """Points (n, 2) or boxes (n, 4), from mask pixels to the whole photo's pixels."""
-        return (places.reshape(-1, 2) / self.scene.scale + self.tile.region[:2]).reshape(places.shape)
+        return (places.reshape(-1, 2) / self.scene.scale + self.tile.region[:2]).reshape(
+            places.shape
+        )
 
     def keeping(self, keep: np.ndarray) -> "Run":
         return replace(self, objects=self.objects[keep], scores=self.scores[keep])
@@ -46,7 +50,13 @@ class Result:
     """
 
     def __init__(self, scene: Scene, settings: Any, runs: list[Run], text: str = "") -> None:
-        self.scene, self.settings, self.runs, self.text, self.tiles = scene, settings, runs, text, len(runs)
+        self.scene, self.settings, self.runs, self.text, self.tiles = (
+            scene,
+            settings,
+            runs,
+            text,
+            len(runs),
+        )
 
     @property
     def count(self) -> int:
@@ -60,13 +70,16 @@ class Result:
     @property
     def points(self) -> np.ndarray:
         """Each object's centre (count, 2), as x, y in the photo's pixels."""
-        return np.vstack([np.zeros((0, 2)), *(run.in_photo(run.objects.centre) for run in self.runs)])
+        return np.vstack(
+            [np.zeros((0, 2)), *(run.in_photo(run.objects.centre) for run in self.runs)]
+        )
 
     @cached_property
     def masks(self) -> "FullSizeMasks":
         """Each object's mask, as booleans (height, width) of the photo's size."""
         return FullSizeMasks(
-            self.scene.photo.size, [(run, index) for run in self.runs for index in range(len(run.objects))]
+            self.scene.photo.size,
+            [(run, index) for run in self.runs for index in range(len(run.objects))],
         )
 
     @property
@@ -89,13 +102,20 @@ class Result:
     def picture(self, size: tuple[int, int] = (720, 540)) -> Image.Image:
         """The photo, fitted into this width and height, with a mask and a dot on each object."""
         canvas = self.mosaic(
-            size, lambda part, run: part.masks(run.objects.masks, ACCEPTED).masks(run.exemplars.masks, EXEMPLAR)
+            size,
+            lambda part, run: part.masks(run.objects.masks, ACCEPTED).masks(
+                run.exemplars.masks, EXEMPLAR
+            ),
         )
-        return canvas.dots(self.points * self.scene.scale, "white", 3 if self.count < 150 else 2).image
+        return canvas.dots(
+            self.points * self.scene.scale, "white", 3 if self.count < 150 else 2
+        ).image
 
     def captioned(self, size: tuple[int, int] = (720, 540)) -> Image.Image:
         words = " ".join(self.text.split())
-        return side_by_side({f"Count: {self.count}" + (f" ({words})" if words else ""): self.picture(size)})
+        return side_by_side(
+            {f"Count: {self.count}" + (f" ({words})" if words else ""): self.picture(size)}
+        )
 
     def mosaic(self, size: tuple[int, int], draw: Callable[[Canvas, Run], Canvas]) -> Canvas:
         """Draw each run on its own scene, and join their cores into one picture."""
@@ -104,7 +124,10 @@ class Result:
         canvas = Canvas(self.scene, size)
         zoom = canvas.image.width / self.scene.photo.width
         for run in self.runs:
-            region, core = (np.round(np.multiply(box, zoom)).astype(int) for box in (run.tile.region, run.tile.core))
+            region, core = (
+                np.round(np.multiply(box, zoom)).astype(int)
+                for box in (run.tile.region, run.tile.core)
+            )
             part = draw(Canvas(run.scene, tuple(region[2:] - region[:2] + 1)), run).image
             canvas.image.paste(part.crop(tuple(core - np.tile(region[:2], 2))), tuple(core[:2]))
         return canvas
@@ -120,7 +143,13 @@ class Detections(Result):
     """The points that a detector found. SAM is asked to outline them only if the masks are wanted."""
 
     def __init__(
-        self, scene: Scene, settings: Any, text: str, points: np.ndarray, scores: np.ndarray, tiles: int = 1
+        self,
+        scene: Scene,
+        settings: Any,
+        text: str,
+        points: np.ndarray,
+        scores: np.ndarray,
+        tiles: int = 1,
     ) -> None:
         super().__init__(scene, settings, [], text)
         self._points, self._scores, self.tiles = points, scores, tiles
@@ -135,12 +164,19 @@ class Detections(Result):
 
     @cached_property
     def masks(self) -> "FullSizeMasks":
-        found, [tile] = find_masks(self.scene, np.tile(self.points, 2)), whole(self.scene.photo.size)
-        return Result(self.scene, self.settings, [Run(tile, self.scene, found[:0], found, self.scores, [])]).masks
+        found, [tile] = (
+            find_masks(self.scene, np.tile(self.points, 2)),
+            whole(self.scene.photo.size),
+        )
+        return Result(
+            self.scene, self.settings, [Run(tile, self.scene, found[:0], found, self.scores, [])]
+        ).masks
 
     def picture(self, size: tuple[int, int] = (720, 540)) -> Image.Image:
         return (
-            Canvas(self.scene, size).dots(self.points * self.scene.scale, ACCEPTED, 6 if self.count < 150 else 3).image
+            Canvas(self.scene, size)
+            .dots(self.points * self.scene.scale, ACCEPTED, 6 if self.count < 150 else 3)
+            .image
         )
 
 
@@ -165,8 +201,12 @@ class FullSizeMasks(Sequence[np.ndarray]):
         """The corner x0, y0 of a rectangle around one object, and the mask within it."""
         run, number = self.objects[index]
         scene, box = run.scene, run.objects.box[number].reshape(2, 2)
-        small = np.pad(masks.unpack(run.objects.masks[number], scene.mask_shape[1]), (0, 1), "edge") * np.uint8(255)
-        corners = np.array([np.floor((box[0] - 1) / scene.scale), np.ceil((box[1] + 1) / scene.scale)])
+        small = np.pad(
+            masks.unpack(run.objects.masks[number], scene.mask_shape[1]), (0, 1), "edge"
+        ) * np.uint8(255)
+        corners = np.array(
+            [np.floor((box[0] - 1) / scene.scale), np.ceil((box[1] + 1) / scene.scale)]
+        )
         corners = corners.clip(0, scene.photo.size).astype(int)
         size, source = tuple(corners[1] - corners[0]), tuple((corners * scene.scale).ravel())
         large = Image.fromarray(small).resize(size, Image.Resampling.BILINEAR, source)

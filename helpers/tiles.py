@@ -32,7 +32,9 @@ def whole(size: tuple[int, int]) -> list[Tile]:
 def cover(size: tuple[int, int], side: int, overlap: float) -> list[Tile]:
     """Square tiles over a photo of this width and height, each sharing at least `overlap` with the next."""
     columns, rows = (_spans(length, side, overlap) for length in size)
-    return [Tile((x[0], y[0], x[1], y[1]), (x[2], y[2], x[3], y[3])) for y, x in product(rows, columns)]
+    return [
+        Tile((x[0], y[0], x[1], y[1]), (x[2], y[2], x[3], y[3])) for y, x in product(rows, columns)
+    ]
 
 
 def _spans(length: int, side: int, overlap: float) -> list[tuple[int, int, float, float]]:
@@ -41,7 +43,9 @@ def _spans(length: int, side: int, overlap: float) -> list[tuple[int, int, float
     number = 1 if side == length else int(np.ceil((length - overlap) / (side - overlap)))
     starts = np.linspace(0, length - side, number).round().astype(int)
     seams = [0, *((starts[1:] + starts[:-1] + side) / 2).tolist(), length]
-    return [(start, start + side, seams[k], seams[k + 1]) for k, start in enumerate(starts.tolist())]
+    return [
+        (start, start + side, seams[k], seams[k + 1]) for k, start in enumerate(starts.tolist())
+    ]
 
 
 def count_once(tiles: list[Tile], boxes: list[np.ndarray]) -> list[np.ndarray]:
@@ -52,7 +56,10 @@ def count_once(tiles: list[Tile], boxes: list[np.ndarray]) -> list[np.ndarray]:
     """
     owner = np.repeat(np.arange(len(tiles)), [len(found) for found in boxes])
     depth = np.concatenate(
-        [tile.depth((found[:, :2] + found[:, 2:]) / 2) for tile, found in zip(tiles, boxes, strict=True)]
+        [
+            tile.depth((found[:, :2] + found[:, 2:]) / 2)
+            for tile, found in zip(tiles, boxes, strict=True)
+        ]
     )
     box = np.concatenate(boxes)
     extent = (box[:, 2:] - box[:, :2]).max(axis=1)
@@ -60,5 +67,7 @@ def count_once(tiles: list[Tile], boxes: list[np.ndarray]) -> list[np.ndarray]:
     on_seam = np.flatnonzero(keep & (depth < extent))
     for best in on_seam[np.argsort(-depth[on_seam])]:
         if keep[best]:
-            keep[on_seam[(owner[on_seam] != owner[best]) & (box_iou(box[best], box[on_seam]) > 0.4)]] = False
+            keep[
+                on_seam[(owner[on_seam] != owner[best]) & (box_iou(box[best], box[on_seam]) > 0.4)]
+            ] = False
     return [keep[owner == number] for number in range(len(tiles))]

@@ -27,7 +27,11 @@ def jupyter_lab(folder):
     address, token = f"http://127.0.0.1:{port}", secrets.token_hex()
     private = {name: str(folder / name) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR")}
     options = ["--no-browser", "--allow-root", f"--port={port}", f"--ServerApp.root_dir={folder}"]
-    offline = ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly", "--LabApp.expose_app_in_browser=True"]
+    offline = [
+        "--LabApp.news_url=None",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.expose_app_in_browser=True",
+    ]
     command = [sys.executable, ROOT / "start.py", *options, *offline]
     with subprocess.Popen(command, env=os.environ | private | {"JUPYTER_TOKEN": token}) as server:
         try:
@@ -55,7 +59,8 @@ def projector():
 
 def run_all(page):
     page.wait_for_function(
-        "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'", timeout=120_000
+        "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'",
+        timeout=120_000,
     )
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
     expect(page.locator("[data-mime-type='application/vnd.jupyter.error']")).to_have_count(0)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from helpers import samples
-from helpers.sam import cache
+from helpers.networks import cache
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -54,16 +54,28 @@ def fsc147_of(tmp_path):
     """Writes examples whose photos are PIL images in FSC-147's layout, as both train and val."""
 
     def write(examples):
-        folder, by_name = tmp_path / "FSC147", {f"{number}.png": each for number, each in enumerate(examples)}
+        folder, by_name = (
+            tmp_path / "FSC147",
+            {f"{number}.png": each for number, each in enumerate(examples)},
+        )
         (folder / "images_384_VarV2").mkdir(parents=True)
         labels = {}
         for name, example in by_name.items():
             example.photo.save(folder / "images_384_VarV2" / name)
-            corners = np.reshape(example.boxes if len(example.boxes) else [0, 0, 9, 9], (-1, 2, 2)).tolist()
-            labels[name] = {"points": np.asarray(example.points).tolist(), "box_examples_coordinates": corners}
+            corners = np.reshape(
+                example.boxes if len(example.boxes) else [0, 0, 9, 9], (-1, 2, 2)
+            ).tolist()
+            labels[name] = {
+                "points": np.asarray(example.points).tolist(),
+                "box_examples_coordinates": corners,
+            }
         (folder / "annotation_FSC147_384.json").write_text(json.dumps(labels))
-        (folder / "Train_Test_Val_FSC_147.json").write_text(json.dumps({"train": list(labels), "val": list(labels)}))
-        (folder / "ImageClasses_FSC147.txt").write_text("".join(f"{name}\t{e.text}\n" for name, e in by_name.items()))
+        (folder / "Train_Test_Val_FSC_147.json").write_text(
+            json.dumps({"train": list(labels), "val": list(labels)})
+        )
+        (folder / "ImageClasses_FSC147.txt").write_text(
+            "".join(f"{name}\t{e.text}\n" for name, e in by_name.items())
+        )
         return folder
 
     return write

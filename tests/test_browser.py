@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from helpers import samples
 from helpers.classroom.controls import positions
 from helpers.classroom.count_lab import count_lab
-from helpers.drawing import TITLE_HEIGHT
+from helpers.drawing.sheets import TITLE_HEIGHT
 
 SHOWS = """async ([picture, expected]) => {
     const shown = new Uint8Array(await (await fetch(picture.src)).arrayBuffer());
@@ -48,9 +48,12 @@ def test_the_server_wants_its_token(server):
 def test_the_server_listens_on_localhost_alone(server):
     port = int(server[0].rsplit(":", 1)[1])
     family = psutil.Process().children(recursive=True)
-    assert {each.laddr.ip for process in family for each in process.net_connections() if each.laddr.port == port} == {
-        "127.0.0.1"
-    }
+    assert {
+        each.laddr.ip
+        for process in family
+        for each in process.net_connections()
+        if each.laddr.port == port
+    } == {"127.0.0.1"}
 
 
 def test_dragging_a_slider_ends_on_the_picture_for_its_last_value(page, coins):
@@ -70,12 +73,22 @@ def test_clicking_a_false_find_corrects_the_count_and_undo_restores_it(page):
     output = scroll_to(page, "count_lab(citrus.scene")
     picture, citrus = output.locator(".lab-picture"), samples.load("citrus")
     twin = count_lab(citrus.scene, citrus.boxes)
-    before, (x, y) = twin.result.count, np.round(np.multiply((600, 200), twin.zoom) + (twin.stride, TITLE_HEIGHT))
+    before, (x, y) = (
+        twin.result.count,
+        np.round(np.multiply((600, 200), twin.zoom) + (twin.stride, TITLE_HEIGHT)),
+    )
     settle(picture)
-    picture.click(position={"x": 1, "y": 1})  # on the title: this only activates the cell, which may scroll
+    picture.click(
+        position={"x": 1, "y": 1}
+    )  # on the title: this only activates the cell, which may scroll
     settle(picture)
     source = picture.get_attribute("src")
-    picture.click(position={"x": x * picture.bounding_box()["width"] / picture.evaluate("e => e.naturalWidth"), "y": y})
+    picture.click(
+        position={
+            "x": x * picture.bounding_box()["width"] / picture.evaluate("e => e.naturalWidth"),
+            "y": y,
+        }
+    )
     expect(picture).not_to_have_attribute("src", source, timeout=20_000)
     assert int(ask_kernel(page, "corrected.result.count")) < before
     output.get_by_role("button", name="Undo click").click()
@@ -84,13 +97,17 @@ def test_clicking_a_false_find_corrects_the_count_and_undo_restores_it(page):
 
 def test_clicking_in_the_pca_plot_picks_a_point(server, page):
     other = page.context.new_page()
-    other.goto("{}/lab/workspaces/other/tree/notebooks/05_token_spaces.ipynb?token={}".format(*server))
+    other.goto(
+        "{}/lab/workspaces/other/tree/notebooks/05_token_spaces.ipynb?token={}".format(*server)
+    )
     run_all(other)
     output = scroll_to(other, "space_lab(example")
     picture, point = output.locator(".lab-picture"), output.locator(".widget-readout")
     picture.wait_for()
     before, picked = picture.get_attribute("src"), point.text_content()
-    for _ in range(5):  # a click that also activates the cell can scroll the page from under the pointer
+    for _ in range(
+        5
+    ):  # a click that also activates the cell can scroll the page from under the pointer
         settle(picture)
         picture.click(position={"x": 330, "y": 240})
         other.wait_for_timeout(1000)
@@ -129,4 +146,6 @@ def test_type_a_name_and_count(page):
     word.fill("Coins")
     word.press("Enter")
     expect(output.locator(".lab-picture")).not_to_have_attribute("src", source)
-    assert int(ask_kernel(page, "mine.result.count")) > 15  # the coins, or the citrus if no photo was uploaded
+    assert (
+        int(ask_kernel(page, "mine.result.count")) > 15
+    )  # the coins, or the citrus if no photo was uploaded

@@ -7,21 +7,36 @@ from transformers import OwlViTProcessor
 
 import helpers
 from helpers import samples
-from helpers.countse import owl
 from helpers.evaluation.errors import matches
 from helpers.improved.by_name import typical_boxes
+from helpers.networks import owl
 
 
 def test_a_word_gives_each_coin_once_with_its_mask_however_it_is_typed(coins):
-    results = [helpers.count(coins.scene, text=text) for text in ("coin", "Coin", "coin.", " coin ", "COIN .\n")]
-    assert results[0].count == matches(results[0].points, np.array(coins.points), 10) == len(results[0].masks) == 24
+    results = [
+        helpers.count(coins.scene, text=text)
+        for text in ("coin", "Coin", "coin.", " coin ", "COIN .\n")
+    ]
+    assert (
+        results[0].count
+        == matches(results[0].points, np.array(coins.points), 10)
+        == len(results[0].masks)
+        == 24
+    )
     assert all(np.array_equal(result.points, results[0].points) for result in results)
 
 
-@pytest.mark.parametrize(("photo", "text"), [("coins", "elephants"), ("pencils", "apples"), ("pile", "cars")])
+@pytest.mark.parametrize(
+    ("photo", "text"), [("coins", "elephants"), ("pencils", "apples"), ("pile", "cars")]
+)
 def test_a_name_that_is_not_there_gives_an_empty_result_that_still_works(photo, text, tmp_path):
     result = helpers.count(samples.load(photo).scene, text=text)
-    assert (result.count, result.points.shape, len(result.masks), result.history) == (0, (0, 2), 0, [])
+    assert (result.count, result.points.shape, len(result.masks), result.history) == (
+        0,
+        (0, 2),
+        0,
+        [],
+    )
     for name in ("a.png", "a.csv", "a.json"):
         result.save(tmp_path / name)
     assert len((tmp_path / "a.csv").read_text().splitlines()) == 1

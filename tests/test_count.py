@@ -18,7 +18,9 @@ def count_coins(coins):
     return lambda **arguments: helpers.count(coins.scene, **{"boxes": coins.boxes} | arguments)
 
 
-@pytest.mark.parametrize("exemplars", [{}, {"boxes": None, "points": (45, 54)}, {"points": [(45, 54), (335, 44)]}])
+@pytest.mark.parametrize(
+    "exemplars", [{}, {"boxes": None, "points": (45, 54)}, {"points": [(45, 54), (335, 44)]}]
+)
 @pytest.mark.parametrize("seed", range(3))
 def test_each_coin_is_found_once(coins, count_coins, exemplars, seed):
     result = count_coins(seed=seed, **exemplars)
@@ -40,7 +42,9 @@ def test_masks_are_full_size_and_lie_under_the_points(count_coins):
     result = count_coins()
     assert np.asarray(result.masks[:2]).shape == (2, 303, 384)
     for mask, point in zip(result.masks, result.points, strict=True):
-        np.testing.assert_allclose(np.argwhere(mask).mean(axis=0)[::-1] + 0.5, point, atol=1.5)  # a mask pixel
+        np.testing.assert_allclose(
+            np.argwhere(mask).mean(axis=0)[::-1] + 0.5, point, atol=1.5
+        )  # a mask pixel
 
 
 def test_a_large_portrait_photo_answers_in_its_own_pixels(coins):
@@ -53,7 +57,9 @@ def test_a_large_portrait_photo_answers_in_its_own_pixels(coins):
 
 
 def test_a_cmyk_jpeg_shifted_by_two_pixels_gives_the_same_count(coins, tmp_path):
-    coins.scene.photo.crop((2, 2, 384, 303)).convert("CMYK").save(tmp_path / "coins.jpg", quality=90)
+    coins.scene.photo.crop((2, 2, 384, 303)).convert("CMYK").save(
+        tmp_path / "coins.jpg", quality=90
+    )
     assert helpers.count(tmp_path / "coins.jpg", boxes=np.subtract(coins.boxes, 2)).count == 24
 
 
@@ -68,8 +74,12 @@ def test_a_count_does_not_depend_on_the_counts_before_it(coins):
     used, fresh = helpers.Scene(coins.photo), helpers.Scene(coins.photo)
     helpers.count(used, boxes=coins.boxes[:1])
     helpers.count(used, boxes=coins.boxes, prompts=4096, iterations=1)
-    first, second = (helpers.count(scene, boxes=coins.boxes, temperature=1) for scene in (used, fresh))
-    assert np.array_equal(first.scores, second.scores) and np.array_equal(first.points, second.points)
+    first, second = (
+        helpers.count(scene, boxes=coins.boxes, temperature=1) for scene in (used, fresh)
+    )
+    assert np.array_equal(first.scores, second.scores) and np.array_equal(
+        first.points, second.points
+    )
 
 
 def test_the_papers_history_shows_the_update(coins, count_coins):
@@ -87,7 +97,9 @@ def test_the_papers_exemplar_list_grows(count_coins):
     first, second = result.history[:2]
     grown = np.vstack([result.runs[0].exemplars.token, first.candidates.token[first.accepted]])
     assert len(grown) > 3
-    np.testing.assert_allclose(second.scores, METRICS["ts-ss"].nearest(second.candidates.token, grown))
+    np.testing.assert_allclose(
+        second.scores, METRICS["ts-ss"].nearest(second.candidates.token, grown)
+    )
 
 
 def test_early_stopping_waits_for_its_patience(count_coins):
@@ -106,7 +118,10 @@ def test_the_seed_decides_the_prompts(count_coins):
 def test_each_metric_accepts_less_at_its_strict_end(count_coins, preset, space, metric):
     method = {"preset": preset, "space": space, "metric": metric, "iterations": 1}
     ends = count_coins(**method).settings.calibration
-    low, high = (count_coins(threshold=ends[end], **method).history[0].accepted.sum() for end in ("low", "high"))
+    low, high = (
+        count_coins(threshold=ends[end], **method).history[0].accepted.sum()
+        for end in ("low", "high")
+    )
     assert ends["low"] <= ends["threshold"] <= ends["high"]
     assert low < high if METRICS[metric].is_distance else low > high
 

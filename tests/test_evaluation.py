@@ -23,7 +23,9 @@ COINS = samples.load("coins")
 def write(path, text):
     """As Windows' Notepad saves it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text if isinstance(text, str) else json.dumps(text), "utf-8-sig", newline="\r\n")
+    path.write_text(
+        text if isinstance(text, str) else json.dumps(text), "utf-8-sig", newline="\r\n"
+    )
 
 
 def photo(path):
@@ -32,7 +34,12 @@ def photo(path):
 
 
 def yolo_lines(boxes, category=0):
-    rows = np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]) / (384, 303, 384, 303)
+    rows = np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]) / (
+        384,
+        303,
+        384,
+        303,
+    )
     return "".join(f"{category} {' '.join(map(str, row))} \n" for row in rows.tolist())
 
 
@@ -42,7 +49,9 @@ def test_count_errors_by_hand():
 
 
 def test_point_errors_by_hand():
-    assert point_errors([10, 0], [10, 0], [30, 0]) == pytest.approx({"precision": 1, "recall": 2 / 3, "F1": 0.75})
+    assert point_errors([10, 0], [10, 0], [30, 0]) == pytest.approx(
+        {"precision": 1, "recall": 2 / 3, "F1": 0.75}
+    )
 
 
 @given(st.integers(0, 12), st.integers(0, 12), st.integers(0, 1000))
@@ -62,7 +71,10 @@ def make_fsc147(folder):
 
 def make_carpk(folder):
     write(folder / "data/ImageSets/test.txt", "a\n\n")
-    write(folder / "data/Annotations/a.txt", "".join(f"{x0} {y0} {x1} {y1} 1\n" for x0, y0, x1, y1 in BOXES))
+    write(
+        folder / "data/Annotations/a.txt",
+        "".join(f"{x0} {y0} {x1} {y1} 1\n" for x0, y0, x1, y1 in BOXES),
+    )
     photo(folder / "data/Images/a.png")
 
 
@@ -75,13 +87,22 @@ def make_shanghaitech(folder):
 
 def make_coco(folder):
     annotations = [
-        {"image_id": 7, "category_id": 2, "bbox": [*box[:2].tolist(), *(box[2:] - box[:2]).tolist()]} for box in BOXES
+        {
+            "image_id": 7,
+            "category_id": 2,
+            "bbox": [*box[:2].tolist(), *(box[2:] - box[:2]).tolist()],
+        }
+        for box in BOXES
     ]
     annotations.append({"image_id": 7, "category_id": 2, "bbox": [0, 0, 9, 9], "iscrowd": 1})
     categories = [{"id": 0, "name": "unused"}, {"id": 2, "name": "coin"}]
     write(
         folder / "labels.json",
-        {"images": [{"id": 7, "file_name": "a.png"}], "annotations": annotations, "categories": categories},
+        {
+            "images": [{"id": 7, "file_name": "a.png"}],
+            "annotations": annotations,
+            "categories": categories,
+        },
     )
     photo(folder / "images/a.png")
 
@@ -123,7 +144,9 @@ def test_layouts_as_other_tools_save_them(tmp_path):
     make_yolo(tmp_path / "export" / "train")
     np.testing.assert_allclose(datasets.read("yolo", tmp_path / "export")[0].boxes, BOXES)
     make_masks(tmp_path)
-    Image.fromarray(np.asarray(Image.open(tmp_path / "a_mask.png")) > 0).save(tmp_path / "a_mask.tif")
+    Image.fromarray(np.asarray(Image.open(tmp_path / "a_mask.png")) > 0).save(
+        tmp_path / "a_mask.tif"
+    )
     (tmp_path / "a_mask.png").rename(tmp_path / "._a_mask.png")
     [example] = datasets.read("masks", tmp_path)
     assert example.name == "a.png" and np.array_equal(example.boxes, BOXES)
@@ -172,14 +195,20 @@ def test_evaluate_names_an_unreadable_photo_and_scores_the_rest(own_folder, tmp_
         and "F1 1.000" in " ".join(printed.split())
     )
     assert "Not counted, and not in these figures: b.png" in printed
-    assert [row["image"] for row in scoring.read_log(tmp_path / "results.jsonl") if "error" in row] == ["b.png"] * 3
+    assert [
+        row["image"] for row in scoring.read_log(tmp_path / "results.jsonl") if "error" in row
+    ] == ["b.png"] * 3
 
 
-def test_evaluate_resumes_after_a_cut_line_and_never_reuses_other_settings(own_folder, tmp_path, monkeypatch):
+def test_evaluate_resumes_after_a_cut_line_and_never_reuses_other_settings(
+    own_folder, tmp_path, monkeypatch
+):
     log, scored, score = tmp_path / "results.jsonl", [], scoring.score
     main(own_folder)
     log.write_bytes(log.read_bytes()[:-30])
-    monkeypatch.setattr(scoring, "score", lambda *arguments: scored.append(arguments[0].name) or score(*arguments))
+    monkeypatch.setattr(
+        scoring, "score", lambda *arguments: scored.append(arguments[0].name) or score(*arguments)
+    )
     main(own_folder)
     assert scored == ["b.png"]
     assert len(list(scoring.read_log(log))) == 6
@@ -201,14 +230,20 @@ def test_exemplars_from_another_photo(own_folder, tmp_path):
 
 
 def test_a_results_file_of_format_1_still_opens():
-    summary = scoring.summarise(list(scoring.read_log(Path(__file__).with_name("results_format_1.jsonl"))))
+    summary = scoring.summarise(
+        list(scoring.read_log(Path(__file__).with_name("results_format_1.jsonl")))
+    )
     assert (summary["MAE"], summary["recall"]) == (2, 0.75)
 
 
 def test_intervals_cover_both_photos_and_seeds():
     def width(error):
         ends = figures.intervals(
-            [{"seed": s, "truth": 10, "count": 10 + error(p, s)} for p in range(9) for s in range(3)]
+            [
+                {"seed": s, "truth": 10, "count": 10 + error(p, s)}
+                for p in range(9)
+                for s in range(3)
+            ]
         )
         return ends["MAE high"] - ends["MAE low"]
 
@@ -217,7 +252,18 @@ def test_intervals_cover_both_photos_and_seeds():
 
 
 def test_figures_are_measured_written_and_redrawn(coins, tmp_path):
-    main(["figures", "--every", "99", "--only", "table1_peers", "sampling_against_grid", "--out", str(tmp_path)])
+    main(
+        [
+            "figures",
+            "--every",
+            "99",
+            "--only",
+            "table1_peers",
+            "sampling_against_grid",
+            "--out",
+            str(tmp_path),
+        ]
+    )
     ours = {
         line["setting"]: line
         for line in figures.read_csv(tmp_path, "table1_peers")
@@ -245,5 +291,9 @@ def test_figures_need_no_writable_cache(coins, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", figures.experiments())
 def test_committed_figures_have_the_rows_that_the_code_would_make(name):
     lines = figures.read_csv(Path(__file__).parents[1] / "figures", name)
-    rows = [(line["series"], line["setting"]) for line in lines if line["source"] == figures.MEASURED]
-    assert rows == [(series, str(setting)) for series, setting in figures.experiments()[name].methods]
+    rows = [
+        (line["series"], line["setting"]) for line in lines if line["source"] == figures.MEASURED
+    ]
+    assert rows == [
+        (series, str(setting)) for series, setting in figures.experiments()[name].methods
+    ]

@@ -17,15 +17,15 @@ from nbclient import NotebookClient
 from PIL import Image, ImageDraw
 
 import helpers
-from helpers.countse.checkpoint import load_checkpoint, save_checkpoint
-from helpers.countse.convert import from_authors
-from helpers.countse.detect import confident
-from helpers.countse.grounding import PLACEHOLDER, GroundingHost, grounding_scales
 from helpers.countse.selection import exemplar_tokens, select
 from helpers.countse.settings import CountSESettings
-from helpers.countse.training import train
-from helpers.course import NOTEBOOKS
 from helpers.evaluation.errors import matches
+from helpers.files.course import NOTEBOOKS
+from helpers.hosts.checkpoint import load_checkpoint, save_checkpoint
+from helpers.hosts.convert import from_authors
+from helpers.hosts.detect import confident
+from helpers.hosts.grounding import PLACEHOLDER, GroundingHost, grounding_scales
+from helpers.hosts.training import train
 from helpers.samples import Example
 
 AUTHORS = json.loads(Path(__file__).with_name("countse_authors.json").read_bytes())
@@ -45,7 +45,9 @@ def host(weights):
 
 
 def authors_file(folder, **changes):
-    tensors = {name: tiny.seeded_like_the_authors(name, shape) for name, shape in AUTHORS["shapes"].items()} | changes
+    tensors = {
+        name: tiny.seeded_like_the_authors(name, shape) for name, shape in AUTHORS["shapes"].items()
+    } | changes
     kept = {name: value for name, value in tensors.items() if value is not None}
     torch.save({"model": kept, "args": Namespace(lr=1e-4), "epoch": 3}, folder / "authors.pth")
     return folder / "authors.pth"
@@ -95,9 +97,14 @@ def test_the_converter_runs_no_code(tmp_path, trap):
 
 
 def test_a_caption_marks_the_whole_name_alone_and_always_fits(host):
-    caption = host.caption(["pencil", *(f"thing {n}" for n in range(200)), "pen", "St. Bernard"], "Pen.")
+    caption = host.caption(
+        ["pencil", *(f"thing {n}" for n in range(200)), "pen", "St. Bernard"], "Pen."
+    )
     assert host.tokenizer.decode(caption.ids[caption.start : caption.stop]) == "pen"
-    assert caption.ids[caption.stop : caption.stop + 4] == [PLACEHOLDER] * 4 and len(caption.ids) <= 256
+    assert (
+        caption.ids[caption.stop : caption.stop + 4] == [PLACEHOLDER] * 4
+        and len(caption.ids) <= 256
+    )
     assert host.tokenizer.convert_ids_to_tokens(np.take(caption.ids, caption.alone).tolist()) == [
         "[CLS]",
         "pen",
@@ -107,21 +114,30 @@ def test_a_caption_marks_the_whole_name_alone_and_always_fits(host):
 
 
 @torch.no_grad()
-def test_the_notebooks_scales_are_those_that_the_host_selects_from(host, weights, coins, monkeypatch):
+def test_the_notebooks_scales_are_those_that_the_host_selects_from(
+    host, weights, coins, monkeypatch
+):
     monkeypatch.setenv("HELPERS_DEVICE", "cpu")
     seen = {}
     pixels, _ = host.read(coins.scene, "coins")
     caption = host.caption(["pens", "coins"], "coins")
-    host.detector.model.encoder.register_forward_hook(lambda _, __, given, output: seen.update(given), with_kwargs=True)
+    host.detector.model.encoder.register_forward_hook(
+        lambda _, __, given, output: seen.update(given), with_kwargs=True
+    )
     host((pixels, caption))
     scales = grounding_scales(coins.scene, weights)("coins")
     tokens = exemplar_tokens([scale.features for scale in scales], select(scales, host.settings))
-    np.testing.assert_allclose(seen["text_features"][0, caption.stop : caption.stop + 4], tokens, atol=1e-4)
+    np.testing.assert_allclose(
+        seen["text_features"][0, caption.stop : caption.stop + 4], tokens, atol=1e-4
+    )
 
 
 def dots(seed, number):
     photo = Image.new("RGB", (96, 96))
-    points = np.stack(np.divmod(np.random.default_rng(seed).permutation(9)[:number], 3), axis=1) * 28 + 20
+    points = (
+        np.stack(np.divmod(np.random.default_rng(seed).permutation(9)[:number], 3), axis=1) * 28
+        + 20
+    )
     for point in points.tolist():
         ImageDraw.Draw(photo).circle(point, 7, "orange")
     return Example(photo, [], points, f"dots {seed}", "dots")
@@ -129,8 +145,12 @@ def dots(seed, number):
 
 def test_it_overfits_a_few_images_and_its_backbones_stay_frozen(host, tmp_path, monkeypatch):
     examples, host.short_side = [dots(0, 2), dots(1, 4), dots(2, 6)], 96
-    monkeypatch.setattr("helpers.countse.grounding.augmented", lambda photo, points, *_: (photo, points))
-    host.settings = CountSESettings(focal_weight=0.3)  # at 5, matching ignores places until the weights know some
+    monkeypatch.setattr(
+        "helpers.hosts.grounding.augmented", lambda photo, points, *_: (photo, points)
+    )
+    host.settings = CountSESettings(
+        focal_weight=0.3
+    )  # at 5, matching ignores places until the weights know some
     before = {name: weight.clone() for name, weight in host.named_parameters()}
     recipe = replace(host.recipe, epochs=5, drop_every=4, learning_rate=1e-3, batch=1, held_out=0)
     history = list(train(host, examples * 25, tmp_path, recipe))
@@ -138,7 +158,9 @@ def test_it_overfits_a_few_images_and_its_backbones_stay_frozen(host, tmp_path, 
     for example in examples:
         found = confident(host, example.scene, "dots")[0]
         assert len(found) == matches(found, example.points, 10) == len(example.points)
-    changed = [name for name, weight in host.named_parameters() if not torch.equal(weight, before[name])]
+    changed = [
+        name for name, weight in host.named_parameters() if not torch.equal(weight, before[name])
+    ]
     assert changed and not any("backbone" in name for name in changed)
 
 
@@ -158,9 +180,16 @@ def test_the_command_trains_in_mixed_precision_resumes_and_counts(weights, tmp_p
     ]
     command += ["--out", tmp_path / "run", "--set", "batch=1", "held_out=0.5", "without=cropping"]
     for epochs in (1, 2):
-        printed = subprocess.run([*command, f"epochs={epochs}"], check=True, capture_output=True, text=True).stdout
+        printed = subprocess.run(
+            [*command, f"epochs={epochs}"], check=True, capture_output=True, text=True
+        ).stdout
         assert printed.startswith(f"epoch {epochs}, loss") and "held-out MAE" in printed
-    assert helpers.count(dots(0, 3).photo, text="dots", checkpoint=tmp_path / "run", confidence=0).count == 20
+    assert (
+        helpers.count(
+            dots(0, 3).photo, text="dots", checkpoint=tmp_path / "run", confidence=0
+        ).count
+        == 20
+    )
 
 
 def test_missing_weights_give_one_message(tmp_path):
@@ -173,7 +202,8 @@ def test_one_cell_switches_a_notebook_to_grounding_dino(weights, number):
     notebook = nbformat.read(next(NOTEBOOKS.glob(f"{number}*")), as_version=4)
     [switch] = [cell for cell in notebook.cells if cell.source.startswith('GROUNDING_DINO = ""')]
     switch.source = (
-        switch.source.replace('""', repr(os.fspath(weights)), 1) + "\nprint(scales_for(word)[0].features.shape[1])"
+        switch.source.replace('""', repr(os.fspath(weights)), 1)
+        + "\nprint(scales_for(word)[0].features.shape[1])"
     )
     NotebookClient(notebook, store_widget_state=False).execute(cwd=NOTEBOOKS)
     assert switch.outputs[-1].text == "64\n"

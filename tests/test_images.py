@@ -6,7 +6,7 @@ from PIL import Image
 
 import helpers
 from helpers import samples
-from helpers.images import load_photo
+from helpers.files.photos import load_photo
 
 
 @pytest.fixture(scope="module")
@@ -44,12 +44,16 @@ def test_what_is_transparent_is_white():
 def test_a_rotated_phone_photo_is_upright(plain, tmp_path, suffix):
     exif = Image.Exif()
     exif[0x0112] = 6
-    plain.transpose(Image.Transpose.ROTATE_90).save(tmp_path / f"photo.{suffix}", exif=exif.tobytes())
+    plain.transpose(Image.Transpose.ROTATE_90).save(
+        tmp_path / f"photo.{suffix}", exif=exif.tobytes()
+    )
     assert difference(load_photo(tmp_path / f"photo.{suffix}"), plain) < 12
     assert difference(load_photo(Image.open(tmp_path / f"photo.{suffix}")), plain) < 12
 
 
-@pytest.mark.parametrize("convert", [lambda a: a, lambda a: a / 255, lambda a: a.astype(int), lambda a: a.astype("f4")])
+@pytest.mark.parametrize(
+    "convert", [lambda a: a, lambda a: a / 255, lambda a: a.astype(int), lambda a: a.astype("f4")]
+)
 def test_arrays_give_the_plain_picture(plain, convert):
     assert difference(load_photo(convert(np.asarray(plain))), plain) == 0
 
@@ -68,7 +72,10 @@ def test_sixteen_bit_colour_with_low_values_is_stretched(name):
     """Red rises and blue falls from left to right, between 0 and 1,000. Pillow cannot write such files."""
     ramp = np.tile(np.linspace(0, 255, 16), (4, 1))
     assert (
-        difference(load_photo(Path(__file__).parent / "sixteen_bits" / name), np.dstack([ramp, 0 * ramp, 255 - ramp]))
+        difference(
+            load_photo(Path(__file__).parent / "sixteen_bits" / name),
+            np.dstack([ramp, 0 * ramp, 255 - ramp]),
+        )
         < 1
     )
 
@@ -79,7 +86,9 @@ def test_a_grey_jpeg_is_grey(plain, tmp_path):
 
 
 def test_a_rotated_grey_tiff_is_upright(plain, tmp_path):
-    plain.convert("L").transpose(Image.Transpose.ROTATE_90).save(tmp_path / "photo.tif", tiffinfo={0x0112: 6})
+    plain.convert("L").transpose(Image.Transpose.ROTATE_90).save(
+        tmp_path / "photo.tif", tiffinfo={0x0112: 6}
+    )
     assert difference(load_photo(tmp_path / "photo.tif").convert("L"), plain.convert("L")) == 0
 
 
@@ -94,7 +103,9 @@ def test_unreadable_files_are_named_with_the_cause(plain, tmp_path):
     (tmp_path / "vast.pgm").write_bytes(b"P5 15000 15000 255 ")
     (tmp_path / "vaster.pgm").write_bytes(b"P5 50000 50000 255 ")
     causes = {"cut.jpg": "truncated", "text.jpg": "not a picture", "gone.jpg": "no such file"}
-    for name, cause in (causes | {"vast.pgm": "200 megapixels", "vaster.pgm": "200 megapixels"}).items():
+    for name, cause in (
+        causes | {"vast.pgm": "200 megapixels", "vaster.pgm": "200 megapixels"}
+    ).items():
         with pytest.raises((ValueError, FileNotFoundError), match=f"{name}: .*{cause}"):
             helpers.count(tmp_path / name, points=[(1, 1)])
 

@@ -45,9 +45,20 @@ def test_an_interrupted_set_up_goes_on_and_a_finished_one_is_not_repeated(start)
 
 def test_a_wheel_holds_all_the_code_the_samples_the_figures_and_the_notebooks(tmp_path):
     source = shutil.copytree(
-        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__")
+        ROOT,
+        tmp_path / "source",
+        ignore=shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "__pycache__"),
     )
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, source], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, source],
+        check=True,
+    )
     held = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    files = [*source.glob("helpers/**/*.*"), *source.glob("figures/*.csv"), *source.glob("notebooks/[0-9]*.ipynb")]
-    assert {"helpers/" + file.relative_to(source).as_posix().removeprefix("helpers/") for file in files} <= held
+    files = [
+        *source.glob("helpers/**/*.*"),
+        *source.glob("figures/*.csv"),
+        *source.glob("notebooks/[0-9]*.ipynb"),
+    ]
+    assert {
+        "helpers/" + file.relative_to(source).as_posix().removeprefix("helpers/") for file in files
+    } <= held

@@ -14,7 +14,9 @@ from helpers.tokens.prior import prior_from, sample_cells, update_prior
 
 similarities = arrays(float, (4, 5), elements=st.floats(-1, 1))
 vectors = arrays(float, (3, 4), elements=st.integers(-9, 9))
-rectangles = st.lists(st.tuples(*[st.integers(0, 20)] * 2, *[st.integers(1, 12)] * 2), min_size=1, max_size=12)
+rectangles = st.lists(
+    st.tuples(*[st.integers(0, 20)] * 2, *[st.integers(1, 12)] * 2), min_size=1, max_size=12
+)
 
 
 def test_the_prior_by_hand():
@@ -39,15 +41,23 @@ def test_draws_follow_the_multinomial_without_replacement():
 
 
 def test_the_update_zeroes_accepted_cells_and_lowers_rejected_ones():
-    prior, accepted, rejected = np.full(4, 0.25), np.array([1, 0, 0, 1], bool), np.array([0, 1, 0, 1], bool)
+    prior, accepted, rejected = (
+        np.full(4, 0.25),
+        np.array([1, 0, 0, 1], bool),
+        np.array([0, 1, 0, 1], bool),
+    )
     np.testing.assert_allclose(update_prior(prior, accepted, rejected, 0.5), [0, 1 / 3, 2 / 3, 0])
     assert not update_prior(prior, np.ones(4, bool), rejected, 0.5).any()
 
 
 def test_ts_ss_by_hand():
-    assert ts_ss(np.array([[1.0, 2]]), np.array([[2.0, 4]])).item() == pytest.approx(1.515366, abs=1e-6)
+    assert ts_ss(np.array([[1.0, 2]]), np.array([[2.0, 4]])).item() == pytest.approx(
+        1.515366, abs=1e-6
+    )
     triangle, sector = 3 * 4 / 2, np.pi * (5 + 7) ** 2 * 90 / 360
-    assert ts_ss_printed(np.array([[3.0, 0]]), np.array([[0.0, 4]])).item() == pytest.approx(triangle * sector)
+    assert ts_ss_printed(np.array([[3.0, 0]]), np.array([[0.0, 4]])).item() == pytest.approx(
+        triangle * sector
+    )
 
 
 @pytest.mark.parametrize("metric", [ts_ss, ts_ss_printed])
@@ -82,7 +92,10 @@ def test_nms_equals_its_definition(shapes, limit):
     found = Candidates(**dict.fromkeys(Candidates.__annotations__) | known)
     expected = []
     for index in reversed(range(len(shapes))):
-        if all((pixels[index] & pixels[k]).sum() / (pixels[index] | pixels[k]).sum() <= limit for k in expected):
+        if all(
+            (pixels[index] & pixels[k]).sum() / (pixels[index] | pixels[k]).sum() <= limit
+            for k in expected
+        ):
             expected.append(index)
     assert suppress(found, np.arange(len(shapes)), limit).tolist() == expected
 
@@ -95,5 +108,7 @@ def test_packed_masks_behave_like_booleans(pixels):
     assert np.array_equal(masks.unpack(masks.union(packed), 19), pixels.any(0))
     blocks = np.pad(pixels, ((0, 0), (0, 1), (0, 1))).reshape(3, 3, 4, 5, 4).sum((2, 4))
     assert np.array_equal(masks.coverage(packed, (3, 5)), blocks)
-    assert np.array_equal(masks.contain(packed, np.array([[18.5, 2.5], [3, 10]])), pixels[:, [2, 10], [18, 3]])
+    assert np.array_equal(
+        masks.contain(packed, np.array([[18.5, 2.5], [3, 10]])), pixels[:, [2, 10], [18, 3]]
+    )
     assert np.array_equal(masks.cells_inside(packed, (3, 5)), pixels[:, 2::4, 2::4])

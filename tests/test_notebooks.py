@@ -38,7 +38,7 @@ print(len(_labs))
 """
 
 FORBID_WEIGHTS = """
-import helpers.sam.models as _models
+import helpers.networks.hub as _models
 
 def _forbidden(model, name):
     raise AssertionError(f"a prepared lesson loaded {model}")
@@ -70,7 +70,9 @@ def test_every_lab_works_at_both_ends_after_all_cells_have_run_offline(path, mon
 @pytest.mark.parametrize("path", NOTEBOOKS[1:], ids=lambda path: path.stem)
 def test_every_lesson_runs_on_an_unlabelled_photo_of_the_readers(path, coins):
     notebook = read(path)
-    [switch] = [cell for cell in notebook.cells if cell.source.startswith("example = samples.load(")]
+    [switch] = [
+        cell for cell in notebook.cells if cell.source.startswith("example = samples.load(")
+    ]
     own = f"example = samples.Example({str(coins.photo)!r}, boxes=(68, 75, 21, 33), text='coins')"
     switch.source = "\n".join([own, *switch.source.splitlines()[1:]])
     NotebookClient(notebook, store_widget_state=False).execute(cwd=FOLDER)
@@ -79,7 +81,9 @@ def test_every_lesson_runs_on_an_unlabelled_photo_of_the_readers(path, coins):
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_committed_notebooks_have_pictures_and_no_widget_state(path):
-    outputs = [output.get("data", {}) for cell in read(path).cells for output in cell.get("outputs", [])]
+    outputs = [
+        output.get("data", {}) for cell in read(path).cells for output in cell.get("outputs", [])
+    ]
     labs = [data for data in outputs if "Lab(" in data.get("text/plain", "")]
     assert labs and all("image/jpeg" in data for data in labs)
     assert "vnd.jupyter.widget" not in path.read_text("utf-8")
@@ -108,12 +112,18 @@ PLAUSIBLE_MISTAKES = {
     "distance_from": lambda a, b, cosine: a**2 + b**2 - 2 * a * b * cosine,
     "rescaled_threshold": lambda threshold, factor: threshold * factor**2,
     "best_threshold": lambda distances, positive: distances[positive].max(),
-    "variance_shown": lambda x, k: (s := np.linalg.svd(x - x.mean(0), compute_uv=False))[:k].sum() / s.sum(),
+    "variance_shown": lambda x, k: (
+        (s := np.linalg.svd(x - x.mean(0), compute_uv=False))[:k].sum() / s.sum()
+    ),
     "pair_auc": lambda positives, negatives: (positives[:, None] > negatives).mean(),
-    "neighbour_accuracy": lambda x, label: (label[np.linalg.norm(x[:, None] - x, axis=2).argmin(1)] == label).mean(),
+    "neighbour_accuracy": lambda x, label: (
+        label[np.linalg.norm(x[:, None] - x, axis=2).argmin(1)] == label
+    ).mean(),
     "overlap_over_smaller": lambda a, b: (a & b).sum() / a.sum(),
     "stops_after": lambda overlaps, patience: np.argmax(np.cumsum(overlaps > 0.95) == patience) + 1,
-    "keep": lambda o, quality, limit: [i for i in np.argsort(-quality) if (o[i, quality > quality[i]] <= limit).all()],
+    "keep": lambda o, quality, limit: [
+        i for i in np.argsort(-quality) if (o[i, quality > quality[i]] <= limit).all()
+    ],
     "nae": lambda counts, truths: np.abs(counts - truths).sum() / truths.sum(),
     "f1_from": lambda matched, found, labelled: (matched / found + matched / labelled) / 2,
     "best_constant": np.mean,

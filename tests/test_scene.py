@@ -11,7 +11,8 @@ import pytest
 import zstandard
 
 import helpers
-from helpers.sam import cache, network
+from helpers.networks import cache
+from helpers.sam import network
 from helpers.sam.scene import EMBEDDING_TYPE
 
 CELLS = np.array([700, 5, 1500, 5, 2200])
@@ -34,7 +35,9 @@ def prepared_now(coins, tmp_path_factory):
 
 
 @pytest.mark.parametrize("settings", [{}, {"preset": "paper", "iterations": 2, "prompts": 30}])
-def test_cold_cached_and_prepared_runs_are_identical(coins, prepared_now, empty_cache, monkeypatch, settings):
+def test_cold_cached_and_prepared_runs_are_identical(
+    coins, prepared_now, empty_cache, monkeypatch, settings
+):
     cold = helpers.count(coins.photo, boxes=coins.boxes, seed=3, **settings)
     with monkeypatch.context() as patch:
         forbid_the_network(patch)
@@ -69,7 +72,11 @@ def test_the_key_follows_the_pixels(coins):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda data: data[:-3], lambda data: b"", lambda data: data[:500] + bytes([data[500] ^ 1]) + data[501:]],
+    [
+        lambda data: data[:-3],
+        lambda data: b"",
+        lambda data: data[:500] + bytes([data[500] ^ 1]) + data[501:],
+    ],
     ids=["cut short", "emptied", "one bit flipped"],
 )
 def test_a_damaged_entry_is_recomputed(coins, encoded_cache, damage):
@@ -113,12 +120,27 @@ def test_a_shared_cache_is_read_and_never_written(coins, encoded_cache, tmp_path
 def test_a_class_cache_holds_the_weights_and_replays_on_other_hardware(coins, tmp_path):
     small = coins.scene.photo.crop((0, 20, 384, 85))  # one row of six coins
     small.save(tmp_path / "row.png")
-    prepare = [sys.executable, "-m", "helpers", "prepare", tmp_path / "row.png", "--share", tmp_path / "class"]
+    prepare = [
+        sys.executable,
+        "-m",
+        "helpers",
+        "prepare",
+        tmp_path / "row.png",
+        "--share",
+        tmp_path / "class",
+    ]
     subprocess.run(prepare, check=True, env=os.environ | {"HELPERS_PRECISION": "float32"})
     program = "import helpers; print(helpers.count('row.png', text='coins', preset='paper', threshold=1e5).count > 2)"
-    student = {"HELPERS_SHARED_CACHE": "class", "HELPERS_CACHE": "own", "HF_HUB_CACHE": "none", "HF_HUB_OFFLINE": "1"}
+    student = {
+        "HELPERS_SHARED_CACHE": "class",
+        "HELPERS_CACHE": "own",
+        "HF_HUB_CACHE": "none",
+        "HF_HUB_OFFLINE": "1",
+    }
     assert (
-        subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=os.environ | student).strip()
+        subprocess.check_output(
+            [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | student
+        ).strip()
         == b"True"
     )
     assert not [*(tmp_path / "own").rglob("embedding*"), *(tmp_path / "own").rglob("owl*")]
@@ -128,7 +150,10 @@ def test_a_class_cache_holds_the_weights_and_replays_on_other_hardware(coins, tm
 def test_a_cache_entry_is_never_unpickled(coins, encoded_cache, trap):
     [entry] = encoded_cache.rglob("embedding-*")
     entry.write_bytes(zstandard.compress(pickle.dumps(trap)))
-    assert not list(cache.read(coins.scene.key, "embedding", EMBEDDING_TYPE)) and not trap.path.exists()
+    assert (
+        not list(cache.read(coins.scene.key, "embedding", EMBEDDING_TYPE))
+        and not trap.path.exists()
+    )
 
 
 def test_an_unwritable_cache_only_warns(coins, encoded_cache, tmp_path, monkeypatch):
@@ -149,4 +174,8 @@ def test_the_least_recently_used_scene_goes_first_and_other_folders_stay(empty_c
         os.utime(empty_cache / "scenes" / (key * 32), (age, age))
     assert np.array_equal(next(cache.read("a" * 32, "noise", BYTES)), noise)
     cache.write("c" * 32, "noise", noise)
-    assert sorted(path.name for path in (empty_cache / "scenes").iterdir()) == ["a" * 32, "c" * 32, "holiday"]
+    assert sorted(path.name for path in (empty_cache / "scenes").iterdir()) == [
+        "a" * 32,
+        "c" * 32,
+        "holiday",
+    ]

@@ -15,7 +15,10 @@ sizes = st.tuples(st.integers(100, 8000), st.integers(100, 8000))
 @given(sizes, st.floats(1, 300))
 def test_cores_cover_the_photo_once_from_within_their_tiles(size, extent):
     tiles = plan_tiles(size, np.full((1, 2), extent))
-    regions, cores = np.array([tile.region for tile in tiles]), np.array([tile.core for tile in tiles])
+    regions, cores = (
+        np.array([tile.region for tile in tiles]),
+        np.array([tile.core for tile in tiles]),
+    )
     points = np.random.default_rng(0).random((200, 2)) * size
     assert (np.sum([tile.depth(points) > 0 for tile in tiles], axis=0) == 1).all()
     assert (regions[:, :2] <= cores[:, :2]).all() and (cores[:, 2:] <= regions[:, 2:]).all()
@@ -31,7 +34,10 @@ def test_only_small_exemplars_are_zoomed_in_on():
 @given(st.integers(6, 20), st.integers(0, 1000))
 def test_each_object_counts_once_though_tiles_see_it_cut_and_a_little_differently(extent, seed):
     rng, size = np.random.default_rng(seed), (1200, 900)
-    corners = np.stack(np.meshgrid(*(np.arange(rng.uniform(0, extent), n - extent, 1.5 * extent) for n in size)), -1)
+    corners = np.stack(
+        np.meshgrid(*(np.arange(rng.uniform(0, extent), n - extent, 1.5 * extent) for n in size)),
+        -1,
+    )
     truth = np.hstack([corners.reshape(-1, 2), corners.reshape(-1, 2) + extent])
     tiles, seen = plan_tiles(size, np.full((1, 2), extent)), []
     for tile in tiles:
@@ -45,11 +51,15 @@ def test_each_object_counts_once_though_tiles_see_it_cut_and_a_little_differentl
 def tiny_dots():
     """1,200 composed dots, each narrower than one of the whole photo's cells."""
     rng, photo = np.random.default_rng(0), Image.new("RGB", (1080, 360), "wheat")
-    centres = np.stack(np.meshgrid(np.arange(9, 1080, 18), np.arange(9, 360, 18)), -1).reshape(-1, 2)
+    centres = np.stack(np.meshgrid(np.arange(9, 1080, 18), np.arange(9, 360, 18)), -1).reshape(
+        -1, 2
+    )
     centres = centres + rng.uniform(-1.5, 1.5, centres.shape)
     for centre in centres.tolist():
         ImageDraw.Draw(photo).circle(centre, 5.5, "navy")
-    return helpers.count(photo, boxes=np.tile(centres[[70, 560, 1000]], 2) + (-6, -6, 7, 7)), centres
+    return helpers.count(
+        photo, boxes=np.tile(centres[[70, 560, 1000]], 2) + (-6, -6, 7, 7)
+    ), centres
 
 
 def test_tiny_dots_are_counted_in_tiles(tiny_dots):
@@ -61,6 +71,8 @@ def test_tiny_dots_are_counted_in_tiles(tiny_dots):
 
 def test_a_tiled_result_has_masks_and_a_picture_of_the_whole_photo(tiny_dots):
     result, _ = tiny_dots
-    np.testing.assert_allclose(np.argwhere(result.masks[-1]).mean(axis=0)[::-1] + 0.5, result.points[-1], atol=0.5)
+    np.testing.assert_allclose(
+        np.argwhere(result.masks[-1]).mean(axis=0)[::-1] + 0.5, result.points[-1], atol=0.5
+    )
     assert result.masks[-1].shape == (360, 1080)
     assert result.picture((450, 450)).size == (450, 150)

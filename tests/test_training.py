@@ -16,13 +16,13 @@ from tiny_grounding import seeded
 
 import helpers
 from helpers.__main__ import main
-from helpers.countse.checkpoint import load_checkpoint
-from helpers.countse.head import OwlHost
-from helpers.countse.owl import Pyramid
-from helpers.countse.proposals import propose
-from helpers.countse.training import split_by_class, train
 from helpers.evaluation import figures, scoring
 from helpers.evaluation.errors import matches
+from helpers.hosts.checkpoint import load_checkpoint
+from helpers.hosts.head import OwlHost
+from helpers.hosts.proposals import propose
+from helpers.hosts.training import split_by_class, train
+from helpers.networks.owl import Pyramid
 from helpers.samples import Example
 from helpers.samples.composed import composed_lessons
 
@@ -41,10 +41,15 @@ def weights_in(folder):
     return load_file(folder / "model.safetensors")
 
 
-def test_trained_on_composed_scenes_it_finds_the_real_coins_and_sam_outlines_them(checkpoint, coins):
+def test_trained_on_composed_scenes_it_finds_the_real_coins_and_sam_outlines_them(
+    checkpoint, coins
+):
     result = helpers.count(coins.scene, text=" Coins.", checkpoint=checkpoint)
     assert abs(result.count - 24) <= 3 and matches(result.points, np.array(coins.points), 15) >= 21
-    assert len(result.masks) == result.count and result.masks[0][tuple(result.points[0].astype(int)[::-1])]
+    assert (
+        len(result.masks) == result.count
+        and result.masks[0][tuple(result.points[0].astype(int)[::-1])]
+    )
     assert helpers.count(coins.scene, text="coins", checkpoint=checkpoint, confidence=1).count == 0
 
 
@@ -53,7 +58,9 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path):
     first = next(train(OwlHost(), LESSONS[:4], tmp_path / "broken", SHORT))
     (tmp_path / "broken" / "resume-unfinished").mkdir()
     assert [first, *train(OwlHost(), LESSONS[:4], tmp_path / "broken", SHORT)] == whole
-    torch.testing.assert_close(weights_in(tmp_path / "broken"), weights_in(tmp_path / "whole"), atol=0, rtol=0)
+    torch.testing.assert_close(
+        weights_in(tmp_path / "broken"), weights_in(tmp_path / "whole"), atol=0, rtol=0
+    )
 
 
 def test_a_folder_of_another_run_or_of_other_files_is_left_alone(checkpoint, tmp_path):
@@ -76,32 +83,73 @@ def test_resuming_runs_no_code(tmp_path, trap):
 
 def test_the_epoch_that_does_best_on_held_out_classes_is_kept(tmp_path, monkeypatch):
     errors, host, snapshots = iter([5, 2, 9]), OwlHost(), []
-    monkeypatch.setattr("helpers.countse.training._mae", lambda *_: next(errors))
+    monkeypatch.setattr("helpers.hosts.training._mae", lambda *_: next(errors))
     for _ in train(host, LESSONS[:4], tmp_path, replace(SHORT, held_out=0.25)):
         snapshots.append({name: value.clone() for name, value in host.state_dict().items()})
     torch.testing.assert_close(weights_in(tmp_path), snapshots[1])
 
 
 def test_no_class_is_both_learned_and_held_out():
-    learned, held = split_by_class([Example("", [], [], text=f"class {n % 20}") for n in range(60)], 0.1)
+    learned, held = split_by_class(
+        [Example("", [], [], text=f"class {n % 20}") for n in range(60)], 0.1
+    )
     assert len(held) == 6 and not {each.text for each in learned} & {each.text for each in held}
 
 
 def test_two_processes_learn_what_one_does(tmp_path, fsc147_of):
-    words = ["train", "--host", "owl-vit", "--fsc147", str(fsc147_of(LESSONS[:4])), "--set", "epochs=2", "--out"]
+    words = [
+        "train",
+        "--host",
+        "owl-vit",
+        "--fsc147",
+        str(fsc147_of(LESSONS[:4])),
+        "--set",
+        "epochs=2",
+        "--out",
+    ]
     main([*words, str(tmp_path / "one")])
-    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", "--master-port=29617"]
-    subprocess.run([sys.executable, *launch, "-m", "helpers", *words, tmp_path / "two"], check=True, timeout=300)
-    one, two = (json.loads((tmp_path / name / "resume-000002/history.json").read_bytes()) for name in ("one", "two"))
-    assert [epoch["loss"] for epoch in two] == pytest.approx([epoch["loss"] for epoch in one], rel=1e-3)
+    launch = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        "--master-port=29617",
+    ]
+    subprocess.run(
+        [sys.executable, *launch, "-m", "helpers", *words, tmp_path / "two"],
+        check=True,
+        timeout=300,
+    )
+    one, two = (
+        json.loads((tmp_path / name / "resume-000002/history.json").read_bytes())
+        for name in ("one", "two")
+    )
+    assert [epoch["loss"] for epoch in two] == pytest.approx(
+        [epoch["loss"] for epoch in one], rel=1e-3
+    )
     assert (tmp_path / "two/resume-000002/random_states_1.pkl").exists()
 
 
 @pytest.mark.parametrize("method", ["checkpoint", "owl", "sam"])
 def test_evaluate_scores_each_counter_by_name(method, checkpoint, coins, fsc147_of, tmp_path):
     folder = fsc147_of([replace(coins, photo=coins.scene.photo)])
-    options = {"checkpoint": ["--checkpoint", str(checkpoint)], "owl": ["--preset", "owl"], "sam": ["--text"]}[method]
-    main(["evaluate", "fsc147", str(folder), "--seeds", "0", "--out", str(tmp_path / "rows.jsonl"), *options])
+    options = {
+        "checkpoint": ["--checkpoint", str(checkpoint)],
+        "owl": ["--preset", "owl"],
+        "sam": ["--text"],
+    }[method]
+    main(
+        [
+            "evaluate",
+            "fsc147",
+            str(folder),
+            "--seeds",
+            "0",
+            "--out",
+            str(tmp_path / "rows.jsonl"),
+            *options,
+        ]
+    )
     [row] = scoring.read_log(tmp_path / "rows.jsonl")
     assert abs(row["count"] - 24) <= 3 and row["matched"] >= 21
 
@@ -110,11 +158,21 @@ def test_countse_figures_train_score_and_survive_a_damaged_cache(coins, tmp_path
     monkeypatch.setattr(OwlHost, "recipe", replace(SHORT, epochs=1))
     monkeypatch.setattr("helpers.evaluation.countse_figures.cache_folder", lambda: tmp_path)
     monkeypatch.setattr("helpers.evaluation.figures.cache_folder", lambda: tmp_path)
-    words = ["figures", "--only", "countse_peers", "--every", "99", "--out", str(tmp_path / "figures")]
+    words = [
+        "figures",
+        "--only",
+        "countse_peers",
+        "--every",
+        "99",
+        "--out",
+        str(tmp_path / "figures"),
+    ]
     main(words)
     table = (tmp_path / "figures/countse_peers.csv").read_text()
     assert figures.read_csv(tmp_path / "figures", "countse_peers")[2]["MAE"] <= 1
-    assert len({file.read_bytes() for file in tmp_path.glob("countse/*/model.safetensors")}) == 3  # one for each seed
+    assert (
+        len({file.read_bytes() for file in tmp_path.glob("countse/*/model.safetensors")}) == 3
+    )  # one for each seed
     next(tmp_path.glob("countse/*/model.safetensors")).write_bytes(b"damaged")
     main(words)
     assert (tmp_path / "figures/countse_peers.csv").read_text() == table
@@ -139,12 +197,22 @@ def test_a_damaged_checkpoint_is_named(checkpoint, coins, tmp_path, file, conten
 
 def format_1_confidences(stored, folder):
     (folder / "countse.json").write_text(json.dumps(stored["countse.json"]))
-    save_file({name: seeded(name, shape) for name, shape in stored["shapes"].items()}, folder / "model.safetensors")
+    save_file(
+        {name: seeded(name, shape) for name, shape in stored["shapes"].items()},
+        folder / "model.safetensors",
+    )
     host, rng = load_checkpoint(folder), np.random.default_rng(0)
     embeddings, corners = seeded("patches", (30, 512)).numpy(), rng.uniform(0, 0.7, (30, 2))
     boxes = np.hstack([corners, corners + rng.uniform(0.1, 0.3, (30, 2))]).astype("f4")
     shift, gain = rng.uniform(-1, -0.5, 30).astype("f4"), rng.uniform(10, 18, 30).astype("f4")
-    patches = Pyramid([(4, 4), (3, 3), (2, 2), (1, 1)], embeddings, embeddings - embeddings.mean(0), boxes, shift, gain)
+    patches = Pyramid(
+        [(4, 4), (3, 3), (2, 2), (1, 1)],
+        embeddings,
+        embeddings - embeddings.mean(0),
+        boxes,
+        shift,
+        gain,
+    )
     with torch.no_grad():
         return host(propose(patches, "coins", host.settings))[-1].confidence.tolist()
 

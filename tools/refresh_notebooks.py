@@ -16,7 +16,9 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 
 def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
-    client = NotebookClient(notebook, store_widget_state=False, record_timing=False, coalesce_streams=True)
+    client = NotebookClient(
+        notebook, store_widget_state=False, record_timing=False, coalesce_streams=True
+    )
     client.execute(cwd=path.parent)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
@@ -30,7 +32,9 @@ def refresh(path: Path) -> None:
 
 if __name__ == "__main__":
     os.environ["TQDM_DISABLE"] = "1"
-    for path in list(map(Path, sys.argv[1:])) or sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb")):
+    for path in list(map(Path, sys.argv[1:])) or sorted(
+        Path(__file__).parents[1].glob("notebooks/*.ipynb")
+    ):
         start = time.perf_counter()
         refresh(path)
         print(f"{path.name}: {time.perf_counter() - start:.0f} s")

@@ -13,11 +13,15 @@ from helpers.tokens.settings import Settings
 TOKENS = {"0 (quality)": 0, "1 (single mask)": 1, "2 (mask)": 2, "3 (mask)": 3, "4 (mask)": 4}
 
 
-def slider(label: str, value: float, low: float, high: float, step: float | None = None) -> widgets.ValueWidget:
+def slider(
+    label: str, value: float, low: float, high: float, step: float | None = None
+) -> widgets.ValueWidget:
     """A slider over whole numbers if `value` is one."""
     if isinstance(value, int):
         return widgets.IntSlider(value, min=low, max=high, step=step or 1, **_look(label))
-    return widgets.FloatSlider(value, min=low, max=high, step=step or (high - low) / 100, **_look(label))
+    return widgets.FloatSlider(
+        value, min=low, max=high, step=step or (high - low) / 100, **_look(label)
+    )
 
 
 def menu(label: str, options: Any, **arguments: Any) -> widgets.Dropdown:
@@ -46,7 +50,9 @@ def switch(label: str) -> widgets.Checkbox:
 
 
 def temperature_slider(value: float) -> widgets.SelectionSlider:
-    return widgets.SelectionSlider(options=_steps(0.005, value, 1, np.geomspace), index=30, **_look("temperature"))
+    return widgets.SelectionSlider(
+        options=_steps(0.005, value, 1, np.geomspace), index=30, **_look("temperature")
+    )
 
 
 class ThresholdSlider(widgets.SelectionSlider):
@@ -57,7 +63,9 @@ class ThresholdSlider(widgets.SelectionSlider):
 
     resetting = False
 
-    def __init__(self, ends: Callable[[], tuple[str, float, float, float]], *follows: widgets.ValueWidget) -> None:
+    def __init__(
+        self, ends: Callable[[], tuple[str, float, float, float]], *follows: widgets.ValueWidget
+    ) -> None:
         super().__init__(options=[0], **_look("threshold", width=380))
         self.ends = ends
         for leader in follows:
@@ -69,7 +77,9 @@ class ThresholdSlider(widgets.SelectionSlider):
         is_distance = METRICS[metric].is_distance
         self.description = "threshold (← stricter)" if is_distance else "threshold (stricter →)"
         self.resetting = True
-        self.options = _steps(low, usual, high, np.geomspace if is_distance and min(low, usual) > 0 else np.linspace)
+        self.options = _steps(
+            low, usual, high, np.geomspace if is_distance and min(low, usual) > 0 else np.linspace
+        )
         self.index = 30
         self.resetting = False
 
@@ -81,7 +91,12 @@ class ThresholdSlider(widgets.SelectionSlider):
 
 def calibrated(settings: Settings) -> tuple[str, float, float, float]:
     """The ends of a ThresholdSlider for these settings."""
-    return settings.metric, settings.calibration["low"], settings.threshold, settings.calibration["high"]
+    return (
+        settings.metric,
+        settings.calibration["low"],
+        settings.threshold,
+        settings.calibration["high"],
+    )
 
 
 def positions(control: widgets.ValueWidget, number: int) -> list[Any]:
@@ -96,12 +111,18 @@ def positions(control: widgets.ValueWidget, number: int) -> list[Any]:
         if is_slider
         else control._options_values
     )
-    return [values[index] for index in np.unique(np.linspace(0, len(values) - 1, number).round().astype(int))]
+    return [
+        values[index]
+        for index in np.unique(np.linspace(0, len(values) - 1, number).round().astype(int))
+    ]
 
 
 def _steps(low: float, usual: float, high: float, spaced: Callable) -> list[tuple[str, float]]:
     """61 labelled values with the usual one in the middle."""
-    values = [*spaced(min(low, usual), usual, 31)[:-1].tolist(), *spaced(usual, max(high, usual), 31).tolist()]
+    values = [
+        *spaced(min(low, usual), usual, 31)[:-1].tolist(),
+        *spaced(usual, max(high, usual), 31).tolist(),
+    ]
     return [(f"{value:,.0f}" if 100 < value < 1e7 else f"{value:.3g}", value) for value in values]
 
 

@@ -10,13 +10,15 @@ from jupyter_bbox_widget import BBoxWidget
 from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
+from helpers.arguments.prompts import tidy_points
 from helpers.classroom.controls import ThresholdSlider, calibrated, temperature_slider, word_box
 from helpers.classroom.lab import Lab, legend, showing_errors
 from helpers.classroom.prior_labs import with_verdicts
 from helpers.counting import count
-from helpers.drawing import EXEMPLAR, PANEL, REJECTED, TITLE_HEIGHT, Canvas, as_jpeg, panel_width, side_by_side
+from helpers.drawing.canvas import PANEL, Canvas
+from helpers.drawing.sheets import TITLE_HEIGHT, as_jpeg, panel_width, side_by_side
+from helpers.drawing.style import EXEMPLAR, REJECTED
 from helpers.improved.negatives import under
-from helpers.prompts import tidy_points
 from helpers.result import Result, Run
 from helpers.sam.scene import Scene
 
@@ -28,11 +30,16 @@ def count_panels(result: Result, note: str = "") -> dict[str, Image.Image]:
         for step in run.history[:1]:
             canvas.heat(step.prior)
         for step in run.history:
-            with_verdicts(canvas, step, 1 if result.tiles > 1 else 4 if step is run.history[0] else 2)
+            with_verdicts(
+                canvas, step, 1 if result.tiles > 1 else 4 if step is run.history[0] else 2
+            )
         return canvas.masks(run.exemplars.masks, EXEMPLAR)
 
     title = f"Prior and {result.prompts_used} prompts" if result.runs else "No exemplar found"
-    return {title: result.mosaic(PANEL, draw_prior).image, f"Count: {result.count}{note}": result.picture(PANEL)}
+    return {
+        title: result.mosaic(PANEL, draw_prior).image,
+        f"Count: {result.count}{note}": result.picture(PANEL),
+    }
 
 
 class CountLab(Lab):
@@ -42,8 +49,13 @@ class CountLab(Lab):
         self.scene, self.arguments = scene, arguments
         self.text: str | None = None
         self.marks: list[tuple[str, np.ndarray]] = []
-        self.firsts = [count(scene, text=word, **arguments) for word in words] or [count(scene, **arguments)]
-        settings, undo = self.firsts[0].settings, widgets.Button(description="Undo click", layout={"width": "110px"})
+        self.firsts = [count(scene, text=word, **arguments) for word in words] or [
+            count(scene, **arguments)
+        ]
+        settings, undo = (
+            self.firsts[0].settings,
+            widgets.Button(description="Undo click", layout={"width": "110px"}),
+        )
         super().__init__(
             self._draw,
             legend() + " &nbsp; Click a false find, or a missed object.",
@@ -66,7 +78,9 @@ class CountLab(Lab):
         count(self.scene, **self.arguments | every_cell)
         for control in self.controls.values():
             control.disabled = False
-        if "text" in self.controls:  # a new word may need new tiles, and a slider must not wait for them
+        if (
+            "text" in self.controls
+        ):  # a new word may need new tiles, and a slider must not wait for them
             self.controls["text"].observe(self._prepare_word, "value")
 
     def _prepare_word(self, change: Any) -> None:
@@ -138,9 +152,14 @@ class OwnPhotoLab(widgets.VBox):
 
     def __init__(self, scene: Scene) -> None:
         self.upload = widgets.FileUpload(
-            accept="image/*,.heic,.heif,.tif,.tiff", description="Upload a photo", layout={"width": "190px"}
+            accept="image/*,.heic,.heif,.tif,.tiff",
+            description="Upload a photo",
+            layout={"width": "190px"},
         )
-        self.clear, self.go = widgets.Button(description="Clear boxes"), widgets.Button(description="Count")
+        self.clear, self.go = (
+            widgets.Button(description="Clear boxes"),
+            widgets.Button(description="Count"),
+        )
         self.word = widgets.Text(placeholder="or name the objects", layout={"width": "190px"})
         self.go.button_style = "primary"
         self.board = BBoxWidget(classes=[""], colors=[EXEMPLAR], hide_buttons=True)
@@ -155,9 +174,16 @@ class OwnPhotoLab(widgets.VBox):
         self.show(scene)
 
     def show(self, scene: Scene) -> None:
-        self.scene, self.preview = scene, ImageOps.contain(Image.fromarray(scene.pixels), (640, 400))
+        self.scene, self.preview = (
+            scene,
+            ImageOps.contain(Image.fromarray(scene.pixels), (640, 400)),
+        )
         self.frame.layout.width = f"{self.preview.width}px"
-        self.board.bboxes, self.board.image_bytes, self.labs.children = [], as_jpeg(self.preview), []
+        self.board.bboxes, self.board.image_bytes, self.labs.children = (
+            [],
+            as_jpeg(self.preview),
+            [],
+        )
 
     @property
     def result(self) -> Result | None:
@@ -166,16 +192,24 @@ class OwnPhotoLab(widgets.VBox):
     @property
     def boxes(self) -> np.ndarray:
         """The boxes drawn (n, 4), in the photo's pixels. A stray click leaves a tiny one, which is dropped."""
-        drawn = [box for box in self.board.bboxes if min(abs(box["width"]), abs(box["height"])) >= 3]
-        corners = [(box["x"], box["y"], box["x"] + box["width"], box["y"] + box["height"]) for box in drawn]
-        return np.reshape(corners, (-1, 4)) * np.tile(np.divide(self.scene.photo.size, self.preview.size), 2)
+        drawn = [
+            box for box in self.board.bboxes if min(abs(box["width"]), abs(box["height"])) >= 3
+        ]
+        corners = [
+            (box["x"], box["y"], box["x"] + box["width"], box["y"] + box["height"]) for box in drawn
+        ]
+        return np.reshape(corners, (-1, 4)) * np.tile(
+            np.divide(self.scene.photo.size, self.preview.size), 2
+        )
 
     def count(self) -> None:
         """Show the first count at once, then prepare the scene and enable the sliders."""
         with showing_errors(self.problem):
             words = [self.word.value] if self.word.value.strip() else []
             if not (len(self.boxes) or words):
-                raise ValueError("Drag a box around at least one object first, or name the objects.")
+                raise ValueError(
+                    "Drag a box around at least one object first, or name the objects."
+                )
             self.problem.value, self.go.disabled = "Counting…", True
             self.progress.__enter__()  # not `with`: an Output swallows errors
             try:
@@ -195,4 +229,8 @@ class OwnPhotoLab(widgets.VBox):
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         still = side_by_side({"Run this cell to upload a photo and draw boxes": self.preview})
-        return {**super()._repr_mimebundle_(**options), "image/jpeg": as_jpeg(still), "text/plain": "OwnPhotoLab()"}
+        return {
+            **super()._repr_mimebundle_(**options),
+            "image/jpeg": as_jpeg(still),
+            "text/plain": "OwnPhotoLab()",
+        }

@@ -17,7 +17,10 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
     ),
     "mask_iou": (
         "Divide the pixels in both masks by the pixels in either. Shared pixels count once.",
-        [(([True, True, False, False], [False, True, True, False]), 1 / 3), (([True, False], [True, False]), 1)],
+        [
+            (([True, True, False, False], [False, True, True, False]), 1 / 3),
+            (([True, False], [True, False]), 1),
+        ],
     ),
     "odds": (
         "The softmax's denominator cancels, and ReLU acts before the temperature.",
@@ -32,7 +35,11 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
     ),
     "effective_cells": (
         "Use natural logarithms, and leave out the cells whose probability is 0.",
-        [(([0.25, 0.25, 0.25, 0.25],), 4), (([0.5, 0.5, 0, 0],), 2), (([0.5, 0.25, 0.25],), 8**0.5)],
+        [
+            (([0.25, 0.25, 0.25, 0.25],), 4),
+            (([0.5, 0.5, 0, 0],), 2),
+            (([0.5, 0.25, 0.25],), 8**0.5),
+        ],
     ),
     "chance_missed": (
         "Every one of the draws must miss, and they are independent.",
@@ -82,7 +89,11 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
     ),
     "stops_after": (
         "The quiet iterations must come in a row: a lively one resets the tally. Count iterations from 1.",
-        [(([0.5, 0.99, 0.8, 0.97, 0.99, 0.99], 2), 5), (([0.99, 0.5, 0.99], 2), 3), (([0.96, 0.5], 1), 1)],
+        [
+            (([0.5, 0.99, 0.8, 0.97, 0.99, 0.99], 2), 5),
+            (([0.99, 0.5, 0.99], 2), 3),
+            (([0.96, 0.5], 1), 1),
+        ],
     ),
     "keep": (
         "Go down by quality, and compare only with masks that were kept: a removed mask removes nothing.",
@@ -165,7 +176,9 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
 def check(function: Callable) -> None:
     """Tell the reader how their function does."""
     if function.__name__ not in EXERCISES:
-        raise ValueError(f"There is no exercise {function.__name__!r}: keep the function's name as it was given.")
+        raise ValueError(
+            f"There is no exercise {function.__name__!r}: keep the function's name as it was given."
+        )
     print(mistake(function.__name__, function) or "Correct.")
 
 
@@ -173,7 +186,9 @@ def mistake(name: str, function: Callable) -> str:
     """The first case that the function gets wrong, with a hint. Empty if there is none."""
     hint, cases = EXERCISES[name]
     for arguments, expected in cases:
-        answer = function(*(np.array(value) if isinstance(value, list) else value for value in arguments))
+        answer = function(
+            *(np.array(value) if isinstance(value, list) else value for value in arguments)
+        )
         if answer is None or answer is ...:
             return f"Your turn: make {name} return its answer."
         if np.shape(answer) != np.shape(expected) or not np.allclose(answer, expected, rtol=1e-3):

@@ -9,10 +9,13 @@ import ipywidgets as widgets
 from ipyevents import Event
 from PIL import Image
 
-from helpers.drawing import ACCEPTED, EXEMPLAR, REJECTED, as_jpeg
+from helpers.drawing.sheets import as_jpeg
+from helpers.drawing.style import ACCEPTED, EXEMPLAR, REJECTED
 
 
-def legend(exemplar: str = "exemplar", accepted: str = "accepted", rejected: str = "rejected") -> str:
+def legend(
+    exemplar: str = "exemplar", accepted: str = "accepted", rejected: str = "rejected"
+) -> str:
     meanings = [(EXEMPLAR, exemplar), (ACCEPTED, accepted), (REJECTED, rejected)]
     dot = "<span style='color:{}; text-shadow:0 0 1px black; font-size:20px'>●</span> {}"
     return " &nbsp; ".join(dot.format(colour, meaning) for colour, meaning in meanings if meaning)
@@ -24,14 +27,20 @@ class Lab(widgets.VBox):
     While the kernel is busy the browser keeps only a control's newest value, so frames never queue up.
     """
 
-    def __init__(self, draw: Callable[..., Image.Image], note: str = "", **controls: widgets.ValueWidget) -> None:
+    def __init__(
+        self, draw: Callable[..., Image.Image], note: str = "", **controls: widgets.ValueWidget
+    ) -> None:
         self.draw, self.controls = draw, controls
         self.drawn: dict[str, Any] | None = None
         self.moving = False
-        self.picture = widgets.Image(format="jpeg", layout={"max_width": "100%", "align_self": "flex-start"})
+        self.picture = widgets.Image(
+            format="jpeg", layout={"max_width": "100%", "align_self": "flex-start"}
+        )
         self.picture.add_class("lab-picture")
         self.problem = widgets.HTML()
-        self.panel = widgets.HBox([*controls.values(), widgets.HTML(note)], layout={"flex_flow": "row wrap"})
+        self.panel = widgets.HBox(
+            [*controls.values(), widgets.HTML(note)], layout={"flex_flow": "row wrap"}
+        )
         super().__init__([self.panel, self.picture, self.problem])
         for control in controls.values():
             control.observe(self.redraw, "value")
@@ -64,7 +73,11 @@ class Lab(widgets.VBox):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         """The widget, and its first picture for readers without a kernel."""
         bundle = super()._repr_mimebundle_(**options)
-        return {**bundle, "image/jpeg": bytes(self.picture.value), "text/plain": f"Lab({', '.join(self.controls)})"}
+        return {
+            **bundle,
+            "image/jpeg": bytes(self.picture.value),
+            "text/plain": f"Lab({', '.join(self.controls)})",
+        }
 
 
 @contextmanager
@@ -73,6 +86,8 @@ def showing_errors(place: widgets.HTML) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        place.value = f"<b role='alert' style='color:{REJECTED}'>{html.escape(str(error) or repr(error))}</b>"
+        place.value = (
+            f"<b role='alert' style='color:{REJECTED}'>{html.escape(str(error) or repr(error))}</b>"
+        )
         raise
     place.value = ""

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from helpers.arguments.prompts import tidy_prompts
 from helpers.counting import count
 from helpers.improved.grid import grid_cells
-from helpers.prompts import tidy_prompts
 from helpers.sam import masks
 from helpers.sam.decoded import Candidates
 from helpers.samples import Example
@@ -14,7 +14,9 @@ from helpers.tokens.exemplars import find_exemplars
 
 
 def exemplars_of(example: Example, token: int = 0) -> Candidates:
-    return find_exemplars(example.scene, tidy_prompts(example.boxes, None, example.scene.photo.size), token)
+    return find_exemplars(
+        example.scene, tidy_prompts(example.boxes, None, example.scene.photo.size), token
+    )
 
 
 def object_points(example: Example) -> np.ndarray:
@@ -32,7 +34,9 @@ def owners(example: Example) -> np.ndarray:
     scene, sizes = example.scene.prepare(), exemplars_of(example).area
     found = Candidates.pick(scene.decode_cells(np.arange(len(scene.cell_centres))), mask=0)
     holds = masks.contain(found.masks, object_points(example) * scene.scale)
-    is_object = (holds.sum(axis=1) == 1) & (found.area >= sizes.min() / 4) & (found.area <= sizes.max() * 4)
+    is_object = (
+        (holds.sum(axis=1) == 1) & (found.area >= sizes.min() / 4) & (found.area <= sizes.max() * 4)
+    )
     return np.where(is_object, holds.argmax(axis=1), -1)
 
 
@@ -59,7 +63,9 @@ def labelled(example: Example, token: int = 0, owner: np.ndarray | None = None) 
     cells = grid_cells(scene.grid, 800)
     cells = cells[~masks.cells_inside(masks.union(exemplars.masks), scene.grid).flat[cells]]
     candidates = Candidates.pick(scene.decode_cells(cells), 0, token)
-    return Labelled(exemplars, candidates, scene.embedding.reshape(-1, 256)[cells], owner[cells] >= 0)
+    return Labelled(
+        exemplars, candidates, scene.embedding.reshape(-1, 256)[cells], owner[cells] >= 0
+    )
 
 
 def auc(likeness: np.ndarray, positive: np.ndarray) -> float:

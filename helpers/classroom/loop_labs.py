@@ -6,7 +6,14 @@ import ipywidgets as widgets
 import numpy as np
 from PIL import Image
 
-from helpers.classroom.controls import TOKENS, ThresholdSlider, calibrated, menu, slider, temperature_slider
+from helpers.classroom.controls import (
+    TOKENS,
+    ThresholdSlider,
+    calibrated,
+    menu,
+    slider,
+    temperature_slider,
+)
 from helpers.classroom.lab import Lab, legend
 from helpers.classroom.labels import principal_axes
 from helpers.classroom.plane import Plane
@@ -14,7 +21,9 @@ from helpers.classroom.prior_labs import with_verdicts
 from helpers.classroom.sam_labs import embedding_colours
 from helpers.classroom.space_labs import AXES
 from helpers.counting import count
-from helpers.drawing import ACCEPTED, EXEMPLAR, REJECTED, Canvas, side_by_side
+from helpers.drawing.canvas import Canvas
+from helpers.drawing.sheets import side_by_side
+from helpers.drawing.style import ACCEPTED, EXEMPLAR, REJECTED
 from helpers.result import Result
 from helpers.samples import Example
 from helpers.tokens.settings import SPACES, Settings
@@ -45,8 +54,12 @@ def overview_picture(result: Result) -> Image.Image:
         plane = Plane.around((tokens - centre) @ axes, AXES, (SIZE[0], 270))
         for verdict, colour in [(False, REJECTED), (True, ACCEPTED)]:
             for step in history[:last]:
-                plane.dots((step.candidates.token[step.accepted == verdict] - centre) @ axes, colour, 2)
-        panels[f"Tokens after iteration {last}"] = plane.dots((exemplars.token - centre) @ axes, EXEMPLAR, 6).image
+                plane.dots(
+                    (step.candidates.token[step.accepted == verdict] - centre) @ axes, colour, 2
+                )
+        panels[f"Tokens after iteration {last}"] = plane.dots(
+            (exemplars.token - centre) @ axes, EXEMPLAR, 6
+        ).image
     return side_by_side(panels, 3)
 
 
@@ -55,13 +68,21 @@ def loop_lab(example: Example) -> Lab:
     scene = example.scene.prepare()
 
     def draw(iterations: int, **settings: Any) -> Image.Image:
-        result = count(scene, boxes=example.boxes, preset="paper", iterations=iterations, **settings)
+        result = count(
+            scene, boxes=example.boxes, preset="paper", iterations=iterations, **settings
+        )
         step, done = result.history[-1], len(result.history)
-        title = f"Iteration {done}: prior, prompts" if done == iterations else f"Stopped after iteration {done}"
+        title = (
+            f"Iteration {done}: prior, prompts"
+            if done == iterations
+            else f"Stopped after iteration {done}"
+        )
         return side_by_side(
             {
                 title: with_verdicts(Canvas(scene, SIZE).heat(step.prior), step).image,
-                f"{step.accepted.sum()} accepted, {(~step.accepted).sum()} rejected": _verdict_masks(result, -1),
+                f"{step.accepted.sum()} accepted, {(~step.accepted).sum()} rejected": _verdict_masks(
+                    result, -1
+                ),
                 f"Count so far: {result.count}": result.picture(SIZE),
             }
         )
@@ -81,7 +102,8 @@ def loop_lab(example: Example) -> Lab:
         **method,
         mask=menu("mask", range(4), value=Settings.mask),
         threshold=ThresholdSlider(
-            lambda: calibrated(Settings(**{name: chosen.value for name, chosen in method.items()})), *method.values()
+            lambda: calibrated(Settings(**{name: chosen.value for name, chosen in method.items()})),
+            *method.values(),
         ),
         decay=slider("decay", Settings.decay, 0, 1, 0.05),
         nms=slider("nms", Settings.nms, 0, 0.95, 0.05),

@@ -7,7 +7,9 @@ from helpers.classroom.controls import ThresholdSlider, menu, slider
 from helpers.classroom.lab import Lab, legend
 from helpers.classroom.labels import Labelled, auc
 from helpers.classroom.plane import Plane
-from helpers.drawing import ACCEPTED, EXEMPLAR, REJECTED, Canvas, side_by_side
+from helpers.drawing.canvas import Canvas
+from helpers.drawing.sheets import side_by_side
+from helpers.drawing.style import ACCEPTED, EXEMPLAR, REJECTED
 from helpers.sam.scene import Scene
 from helpers.tokens.metrics import METRICS
 
@@ -44,7 +46,11 @@ def _triangle_and_sector(a: np.ndarray, b: np.ndarray) -> tuple[str, Image.Image
     radius = np.hypot(*(a - b)) + abs(length_a - length_b)
     sector = np.vstack([(0, 0), _at(radius, start + np.linspace(0, turn, 40))])
     corners = np.vstack([triangle, sector, b])
-    plane = _square(corners.min(axis=0), corners.max(axis=0)).polygon(sector, "#8E3FA8").polygon(triangle, "#009E73")
+    plane = (
+        _square(corners.min(axis=0), corners.max(axis=0))
+        .polygon(sector, "#8E3FA8")
+        .polygon(triangle, "#009E73")
+    )
     _vector(_vector(plane, a, EXEMPLAR, "a"), b, "white", "b")
     return "Triangle (green) and sector (purple)", plane.image
 
@@ -57,7 +63,9 @@ def _accept_region(a: np.ndarray, name: str, threshold: float, height: int = 380
     metric = METRICS[name]
     plane = _square(np.full(2, -4), np.full(2, 4), height)
     plane.region(
-        lambda points: metric.accepts(metric.nearest(points.astype(np.float32), a[None].astype(np.float32)), threshold),
+        lambda points: metric.accepts(
+            metric.nearest(points.astype(np.float32), a[None].astype(np.float32)), threshold
+        ),
         ACCEPTED,
     )
     return _vector(plane, a, EXEMPLAR, "a")
@@ -67,7 +75,10 @@ def accept_regions(a: np.ndarray) -> Image.Image:
     """For each metric, all the vectors that it accepts as being like a."""
     panels = {}
     for name in ("dot", "cosine", "l2", "ts-ss", "ts-ss-printed"):
-        threshold, side = PLANE_THRESHOLDS[name][1], "at most" if METRICS[name].is_distance else "at least"
+        threshold, side = (
+            PLANE_THRESHOLDS[name][1],
+            "at most" if METRICS[name].is_distance else "at least",
+        )
         panels[f"{name}: {side} {threshold:g}"] = _accept_region(a, name, threshold, 296).image
     return side_by_side(panels, 3)
 
@@ -75,15 +86,24 @@ def accept_regions(a: np.ndarray) -> Image.Image:
 def plane_lab() -> Lab:
     """Two vectors, a metric and a threshold."""
 
-    def draw(metric: str, threshold: float, length_a: float, length_b: float, angle: int) -> Image.Image:
+    def draw(
+        metric: str, threshold: float, length_a: float, length_b: float, angle: int
+    ) -> Image.Image:
         a, b = _at(length_a, 30), _at(length_b, 30 + angle)
         score = METRICS[metric].nearest(b[None], a[None])
         verdict, colour = (
-            ("accepted", ACCEPTED) if METRICS[metric].accepts(score, threshold) else ("rejected", REJECTED)
+            ("accepted", ACCEPTED)
+            if METRICS[metric].accepts(score, threshold)
+            else ("rejected", REJECTED)
         )
         region = _vector(_accept_region(a, metric, threshold), b, colour, "b")
         return side_by_side(
-            dict([(f"{metric} = {score[0]:.3g}: b is {verdict}", region.image), _triangle_and_sector(a, b)])
+            dict(
+                [
+                    (f"{metric} = {score[0]:.3g}: b is {verdict}", region.image),
+                    _triangle_and_sector(a, b),
+                ]
+            )
         )
 
     metric = menu("metric", list(METRICS))
@@ -99,16 +119,28 @@ def plane_lab() -> Lab:
 
 def threshold_lab(scene: Scene, data: Labelled) -> Lab:
     """Histograms of labelled tokens' scores, and the prompts that a threshold accepts."""
-    scores = {name: metric.nearest(data.candidates.token, data.exemplars.token) for name, metric in METRICS.items()}
+    scores = {
+        name: metric.nearest(data.candidates.token, data.exemplars.token)
+        for name, metric in METRICS.items()
+    }
 
     def draw(metric: str, threshold: float) -> Image.Image:
-        is_distance, accepted = METRICS[metric].is_distance, METRICS[metric].accepts(scores[metric], threshold)
+        is_distance, accepted = (
+            METRICS[metric].is_distance,
+            METRICS[metric].accepts(scores[metric], threshold),
+        )
         values = np.append(scores[metric], threshold)
         values = np.log10(np.maximum(values, 1e-3)) if is_distance else values
         edges = np.histogram_bin_edges(values[:-1], 30)
-        heights = [np.histogram(values[:-1][group], edges)[0] for group in (~data.positive, data.positive)]
+        heights = [
+            np.histogram(values[:-1][group], edges)[0] for group in (~data.positive, data.positive)
+        ]
         top = 1.05 * np.max(heights)
-        plane = Plane((edges[0], 0), (edges[-1], top), (f"log10 of {metric}" if is_distance else metric, "prompts"))
+        plane = Plane(
+            (edges[0], 0),
+            (edges[-1], top),
+            (f"log10 of {metric}" if is_distance else metric, "prompts"),
+        )
         for height, colour in zip(heights, (REJECTED, ACCEPTED), strict=True):
             plane.polygon(np.stack([edges.repeat(2), np.pad(height.repeat(2), 1)], axis=1), colour)
         plane.line([(values[-1], 0), (values[-1], top)])
@@ -117,7 +149,9 @@ def threshold_lab(scene: Scene, data: Labelled) -> Lab:
             canvas.dots(data.candidates.prompt[accepted & group, :2], colour, 4)
         area = auc(-scores[metric] if is_distance else scores[metric], data.positive)
         hits = (accepted & data.positive).sum()
-        verdicts = f"Accepts {hits}/{data.positive.sum()} positives, {accepted.sum() - hits} negatives"
+        verdicts = (
+            f"Accepts {hits}/{data.positive.sum()} positives, {accepted.sum() - hits} negatives"
+        )
         return side_by_side({f"AUC {area:.2f}": plane.image, verdicts: canvas.image})
 
     metric = menu("metric", list(METRICS))

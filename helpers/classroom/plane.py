@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from PIL import Image, ImageColor, ImageDraw
 
-from helpers.drawing import font
+from helpers.drawing.sheets import font
 
 LEFT, BOTTOM, EDGE = 66, 50, 6
 
@@ -17,10 +17,17 @@ class Plane:
     """Labelled axes from the corner `low` (x, y) to the corner `high`."""
 
     def __init__(
-        self, low: ArrayLike, high: ArrayLike, labels: tuple[str, str], size: tuple[int, int] = (440, 380)
+        self,
+        low: ArrayLike,
+        high: ArrayLike,
+        labels: tuple[str, str],
+        size: tuple[int, int] = (440, 380),
     ) -> None:
         self.low, span = np.asarray(low, float), np.maximum(np.subtract(high, low), 1e-9)
-        self.origin, self.inner = np.array([LEFT, size[1] - BOTTOM]), (size[0] - LEFT - EDGE, size[1] - BOTTOM - EDGE)
+        self.origin, self.inner = (
+            np.array([LEFT, size[1] - BOTTOM]),
+            (size[0] - LEFT - EDGE, size[1] - BOTTOM - EDGE),
+        )
         self.zoom = self.inner / span * (1, -1)
         self.image = Image.new("RGB", size, "white")
         self.pen = ImageDraw.Draw(self.image, "RGBA")
@@ -37,7 +44,9 @@ class Plane:
         self.image.paste(upright.transpose(Image.Transpose.ROTATE_90), (0, EDGE))
 
     @classmethod
-    def around(cls, points: np.ndarray, labels: tuple[str, str], size: tuple[int, int] = (440, 380)) -> Self:
+    def around(
+        cls, points: np.ndarray, labels: tuple[str, str], size: tuple[int, int] = (440, 380)
+    ) -> Self:
         margin = 0.05 * np.ptp(points, axis=0)
         return cls(points.min(axis=0) - margin, points.max(axis=0) + margin, labels, size)
 
@@ -47,22 +56,32 @@ class Plane:
     def region(self, contains: Callable[[np.ndarray], np.ndarray], colour: str) -> Self:
         """Tint the points (n, 2) for which `contains` is true."""
         rows, columns = np.indices(self.inner[::-1])
-        points = (np.stack([columns + LEFT, rows + EDGE], axis=-1) - self.origin) / self.zoom + self.low
+        points = (
+            np.stack([columns + LEFT, rows + EDGE], axis=-1) - self.origin
+        ) / self.zoom + self.low
         inside = contains(points.reshape(-1, 2)).reshape(rows.shape)
-        self.image.paste(ImageColor.getrgb(colour), (LEFT, EDGE), Image.fromarray(inside * np.uint8(110)))
+        self.image.paste(
+            ImageColor.getrgb(colour), (LEFT, EDGE), Image.fromarray(inside * np.uint8(110))
+        )
         return self
 
     def polygon(self, corners: ArrayLike, colour: str) -> Self:
-        self.pen.polygon(self.pixels(corners).ravel().tolist(), (*ImageColor.getrgb(colour), 110), colour)
+        self.pen.polygon(
+            self.pixels(corners).ravel().tolist(), (*ImageColor.getrgb(colour), 110), colour
+        )
         return self
 
     def line(self, points: ArrayLike, colour: str = "black") -> Self:
         self.pen.line(self.pixels(points).ravel().tolist(), colour, 3)
         return self
 
-    def dots(self, points: ArrayLike, colour: str | None, radius: float = 3, label: str = "") -> Self:
+    def dots(
+        self, points: ArrayLike, colour: str | None, radius: float = 3, label: str = ""
+    ) -> Self:
         for x, y in self.pixels(np.reshape(points, (-1, 2))).tolist():
-            self.pen.circle((x, y), radius, colour, "black" if radius > 4 else None, 1 if colour else 3)
+            self.pen.circle(
+                (x, y), radius, colour, "black" if radius > 4 else None, 1 if colour else 3
+            )
             if label:
                 self.pen.text((x + 10, y - 4), label, "black", font(), "ld")
         return self

@@ -9,7 +9,9 @@ from helpers.classroom.controls import menu, slider, temperature_slider
 from helpers.classroom.lab import Lab, legend
 from helpers.classroom.labels import exemplars_of, owners
 from helpers.counting import count
-from helpers.drawing import ACCEPTED, EXEMPLAR, PROMPT, REJECTED, Canvas, side_by_side
+from helpers.drawing.canvas import Canvas
+from helpers.drawing.sheets import side_by_side
+from helpers.drawing.style import ACCEPTED, EXEMPLAR, PROMPT, REJECTED
 from helpers.improved.grid import grid_cells
 from helpers.sam.scene import Scene
 from helpers.samples import Example
@@ -32,7 +34,9 @@ def prior_lab(example: Example) -> Lab:
                 .heat(similarity, 1)
                 .masks(chosen.masks, EXEMPLAR, 0)
                 .image,
-                f"Prior: {prior.ravel()[on_object].sum():.0%} of it on objects": Canvas(scene).heat(prior).image,
+                f"Prior: {prior.ravel()[on_object].sum():.0%} of it on objects": Canvas(scene)
+                .heat(prior)
+                .image,
             }
         )
 
@@ -48,7 +52,9 @@ def prior_lab(example: Example) -> Lab:
 def with_verdicts(canvas: Canvas, step: Step, radius: float = 4) -> Canvas:
     """Adds a dot for each of the step's prompts, in the colour of its verdict."""
     places = canvas.scene.cell_centres[step.cells]
-    return canvas.dots(places[~step.accepted], REJECTED, radius).dots(places[step.accepted], ACCEPTED, radius)
+    return canvas.dots(places[~step.accepted], REJECTED, radius).dots(
+        places[step.accepted], ACCEPTED, radius
+    )
 
 
 def update_picture(scene: Scene, step: Step, after: np.ndarray) -> Image.Image:
@@ -78,7 +84,9 @@ def sampling_lab(example: Example) -> Lab:
         history = count(scene, boxes=example.boxes, preset="paper", **settings).history
         drawn = np.concatenate([step.cells for step in history])
         sampled = (
-            Canvas(scene).heat(history[-1].prior).dots(scene.cell_centres[drawn], PROMPT, 4 if len(drawn) < 200 else 2)
+            Canvas(scene)
+            .heat(history[-1].prior)
+            .dots(scene.cell_centres[drawn], PROMPT, 4 if len(drawn) < 200 else 2)
         )
         grid = grid_cells(scene.grid, len(drawn))
         even = Canvas(scene).dots(scene.cell_centres[grid], PROMPT, 4 if len(drawn) < 200 else 2)

@@ -9,11 +9,12 @@ from helpers.classroom.lab import Lab, legend
 from helpers.classroom.labels import object_points
 from helpers.classroom.show import as_picture
 from helpers.counting import count
-from helpers.course import FIGURES
-from helpers.drawing import PANEL, side_by_side
+from helpers.drawing.canvas import PANEL
+from helpers.drawing.sheets import side_by_side
 from helpers.evaluation import figures
 from helpers.evaluation.ablations import Method, ablations, default_without
 from helpers.evaluation.scoring import split_shots
+from helpers.files.course import FIGURES
 from helpers.improved.settings import STAGES
 from helpers.result import Result
 from helpers.samples import Example
@@ -28,7 +29,8 @@ def measured(name: str) -> dict[str, dict[str, float]]:
     """Our rows of an ablation's committed CSV, by setting."""
     lines = [line for line in figures.read_csv(FIGURES, name) if line["source"] == figures.MEASURED]
     return {
-        f"{line['series']} {line['setting']}".strip(): {key: line[key] for key in figures.NUMBERS} for line in lines
+        f"{line['series']} {line['setting']}".strip(): {key: line[key] for key in figures.NUMBERS}
+        for line in lines
     }
 
 
@@ -53,7 +55,11 @@ def ablation_lab(*examples: Example) -> Lab:
 
     def draw(ablation: str, row: float, photo: int) -> Image.Image:
         # The printed TS-SS is left out: its Manhattan distances take longer than a slider may.
-        rows = [item for item in experiments[ablation].methods.items() if item[1].get("metric") != "ts-ss-printed"]
+        rows = [
+            item
+            for item in experiments[ablation].methods.items()
+            if item[1].get("metric") != "ts-ss-printed"
+        ]
         (series, setting), method = rows[round(row * (len(rows) - 1))]
         result = _run(examples[photo], method)
         title = f"{series} {setting}: {result.count}".strip().replace("×", "x")
@@ -67,7 +73,11 @@ def ablation_lab(*examples: Example) -> Lab:
     row = slider("row: first to last", 1.0, 0, 1, 0.05)
     row.readout = False
     return Lab(
-        draw, legend(rejected=""), ablation=menu("ablation", list(experiments)), row=row, photo=photo_menu(examples)
+        draw,
+        legend(rejected=""),
+        ablation=menu("ablation", list(experiments)),
+        row=row,
+        photo=photo_menu(examples),
     )
 
 
@@ -76,7 +86,12 @@ def improvement_lab(*examples: Example) -> Lab:
     truths = _prepare(examples)
 
     def draw(photo: int, **switches: bool) -> Image.Image:
-        result = _run(examples[photo], default_without(*(name for name, is_on in switches.items() if not is_on)))
+        result = _run(
+            examples[photo],
+            default_without(*(name for name, is_on in switches.items() if not is_on)),
+        )
         return side_by_side(count_panels(result, f" of {truths[photo]}"))
 
-    return Lab(draw, legend(), photo=photo_menu(examples), **{name: switch(name) for name in STAGES})
+    return Lab(
+        draw, legend(), photo=photo_menu(examples), **{name: switch(name) for name in STAGES}
+    )

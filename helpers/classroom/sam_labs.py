@@ -6,7 +6,9 @@ from PIL import Image
 from helpers.classroom.controls import TOKENS, menu, slider
 from helpers.classroom.lab import Lab
 from helpers.classroom.labels import principal_axes
-from helpers.drawing import ACCEPTED, PANEL, PROMPT, TITLE_HEIGHT, Canvas, side_by_side
+from helpers.drawing.canvas import PANEL, Canvas
+from helpers.drawing.sheets import TITLE_HEIGHT, side_by_side
+from helpers.drawing.style import ACCEPTED, PROMPT
 from helpers.sam.scene import Scene
 from helpers.tokens.prior import similarity_map
 
@@ -21,13 +23,19 @@ def embedding_colours(scene: Scene, size: tuple[int, int] = PANEL) -> Image.Imag
 
 
 def embedding_picture(scene: Scene) -> Image.Image:
-    return side_by_side({"The photo": Canvas(scene).image, "Its embedding, as colours": embedding_colours(scene)})
+    return side_by_side(
+        {"The photo": Canvas(scene).image, "Its embedding, as colours": embedding_colours(scene)}
+    )
 
 
 def prompt_lab(scene: Scene, cell: int) -> Lab:
     """A prompt's mask, and how like its token is to the same token of a prompt at every other cell."""
     rows, columns = scene.prepare().grid
-    tokens = scene.decode_cells(np.arange(rows * columns)).tokens.astype(np.float32).reshape(rows, columns, 5, 256)
+    tokens = (
+        scene.decode_cells(np.arange(rows * columns))
+        .tokens.astype(np.float32)
+        .reshape(rows, columns, 5, 256)
+    )
 
     def draw(column: int, row: int, token: int) -> Image.Image:
         here, mask = np.array([row * columns + column]), max(token - 1, 0)
@@ -44,13 +52,19 @@ def prompt_lab(scene: Scene, cell: int) -> Lab:
 
     def aim(x: float, y: float) -> dict[str, int]:
         width, height = Canvas(scene).image.size
-        return {"column": int(x / width * columns), "row": int((y - TITLE_HEIGHT) / height * rows)} if x < width else {}
+        return (
+            {"column": int(x / width * columns), "row": int((y - TITLE_HEIGHT) / height * rows)}
+            if x < width
+            else {}
+        )
 
     place = {
         "column": slider("column", int(cell % columns), 0, columns - 1),
         "row": slider("row", int(cell // columns), 0, rows - 1),
     }
-    return Lab(draw, "or click on the left picture", **place, token=menu("token", TOKENS)).on_click(aim)
+    return Lab(draw, "or click on the left picture", **place, token=menu("token", TOKENS)).on_click(
+        aim
+    )
 
 
 def attention_lab(scene: Scene, cells: np.ndarray, attention: np.ndarray) -> Lab:
@@ -64,7 +78,13 @@ def attention_lab(scene: Scene, cells: np.ndarray, attention: np.ndarray) -> Lab
             .masks(scene.decode_cells(cells[[prompt]]).masks[:, mask], ACCEPTED, 0.5)
             .dots(place, PROMPT, 5)
         )
-        return side_by_side({f"Where token {token} looks (square root)": looks.image, f"Mask {mask}": found.image})
+        return side_by_side(
+            {f"Where token {token} looks (square root)": looks.image, f"Mask {mask}": found.image}
+        )
 
     scene.decode_cells(cells)
-    return Lab(draw, prompt=slider("prompt", len(cells) // 2, 0, len(cells) - 1), token=menu("token", TOKENS))
+    return Lab(
+        draw,
+        prompt=slider("prompt", len(cells) // 2, 0, len(cells) - 1),
+        token=menu("token", TOKENS),
+    )

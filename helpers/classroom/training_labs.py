@@ -12,10 +12,12 @@ from PIL import Image
 from helpers.classroom.controls import slider, steps
 from helpers.classroom.lab import Lab, legend
 from helpers.classroom.plane import Plane
-from helpers.countse.detect import queries
-from helpers.countse.head import OwlHost
-from helpers.countse.training import Epoch, train
-from helpers.drawing import ACCEPTED, PROMPT, REJECTED, Canvas, side_by_side
+from helpers.drawing.canvas import Canvas
+from helpers.drawing.sheets import side_by_side
+from helpers.drawing.style import ACCEPTED, PROMPT, REJECTED
+from helpers.hosts.detect import queries
+from helpers.hosts.head import OwlHost
+from helpers.hosts.training import Epoch, train
 from helpers.samples import Example
 
 
@@ -35,16 +37,25 @@ def watch(training: Iterable[Epoch], epochs: int) -> list[float]:
     return losses
 
 
-def matching_picture(example: Example, centres: np.ndarray, matched: np.ndarray, labels: np.ndarray) -> Image.Image:
+def matching_picture(
+    example: Example, centres: np.ndarray, matched: np.ndarray, labels: np.ndarray
+) -> Image.Image:
     """Queries (q, 2) in the photo's pixels, and a line from each of those `matched` to its label (n, 2)."""
     canvas, scale = Canvas(example.scene, (720, 480)), example.scene.scale
-    canvas.dots(centres * scale, REJECTED, 2).lines(np.hstack([centres[matched] * scale, labels * scale]), "white")
+    canvas.dots(centres * scale, REJECTED, 2).lines(
+        np.hstack([centres[matched] * scale, labels * scale]), "white"
+    )
     canvas.dots(labels * scale, "white", 6).dots(centres[matched] * scale, ACCEPTED, 4)
-    return side_by_side({f"{len(centres)} queries, {len(matched)} matched (blue) to labels (white)": canvas.image})
+    return side_by_side(
+        {f"{len(centres)} queries, {len(matched)} matched (blue) to labels (white)": canvas.image}
+    )
 
 
 def training_lab(
-    example: Example, text: str, lessons: Sequence[Example], weights: Sequence[float] = (0.2, 5.0, 50.0)
+    example: Example,
+    text: str,
+    lessons: Sequence[Example],
+    weights: Sequence[float] = (0.2, 5.0, 50.0),
 ) -> Lab:
     """Trains once for each λ, and replays what the model said about one photo after each epoch."""
     runs, reader, epochs = {}, OwlHost(), OwlHost.recipe.epochs
@@ -54,7 +65,8 @@ def training_lab(
         host.lessons = reader.lessons  # λ doesn't touch the inputs
         with tempfile.TemporaryDirectory() as folder:
             runs[weight] = [
-                (epoch["loss"], *queries(host, inputs)) for epoch in train(host, lessons, Path(folder), host.recipe)
+                (epoch["loss"], *queries(host, inputs))
+                for epoch in train(host, lessons, Path(folder), host.recipe)
             ]
 
     def draw(weight: float, confidence: float, epoch: int) -> Image.Image:
@@ -65,9 +77,14 @@ def training_lab(
             .dots(places[~counted & (scores > 0.1)], REJECTED, 3)
             .dots(places[counted], ACCEPTED, 6)
         )
-        plot = loss_plot([figures[0] for figures in runs[weight]], epochs).dots([epoch, loss], PROMPT, 8)
+        plot = loss_plot([figures[0] for figures in runs[weight]], epochs).dots(
+            [epoch, loss], PROMPT, 8
+        )
         return side_by_side(
-            {f"Count: {counted.sum()}": canvas.image, f"Loss after epoch {epoch}: {loss:.2f}": plot.image}
+            {
+                f"Count: {counted.sum()}": canvas.image,
+                f"Loss after epoch {epoch}: {loss:.2f}": plot.image,
+            }
         )
 
     return Lab(

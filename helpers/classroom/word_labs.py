@@ -10,27 +10,35 @@ from helpers.classroom.controls import menu, slider, word_box
 from helpers.classroom.lab import Lab, legend
 from helpers.classroom.plane import Plane
 from helpers.countse.clustering import affinity, cluster, in_largest, laplacian
-from helpers.countse.owl import pyramid
+from helpers.countse.pyramid import soft_boxes
 from helpers.countse.selection import Choice, Scale, select, top_cells
 from helpers.countse.settings import CountSESettings
-from helpers.drawing import EXEMPLAR, HEAT, PROMPT, REJECTED, Canvas, heat_picture, side_by_side
+from helpers.drawing.canvas import Canvas, heat_picture
+from helpers.drawing.sheets import side_by_side
+from helpers.drawing.style import EXEMPLAR, HEAT, PROMPT, REJECTED
 from helpers.sam.scene import Scene
 from helpers.samples import Example
 
 ScalesFor = Callable[[str], list[Scale]]
 
 
-def with_cells(canvas: Canvas, scale: Scale, cells: np.ndarray, colour: str, radius: float = 4) -> Canvas:
+def with_cells(
+    canvas: Canvas, scale: Scale, cells: np.ndarray, colour: str, radius: float = 4
+) -> Canvas:
     places = np.stack(np.divmod(cells, scale.grid[1]), axis=1) + 0.5
     return canvas.dots((places / scale.grid * canvas.scene.mask_shape)[:, ::-1], colour, radius)
 
 
-def scales_picture(scene: Scene, scales: Sequence[Scale], choices: Sequence[Choice] = ()) -> Image.Image:
+def scales_picture(
+    scene: Scene, scales: Sequence[Scale], choices: Sequence[Choice] = ()
+) -> Image.Image:
     """Each scale's scores, from black at the median of all to white at the highest, and its chosen cells."""
     scores, panels = np.concatenate([scale.scores for scale in scales]), {}
     usual = np.median(scores)
     for number, scale in enumerate(scales):
-        canvas = Canvas(scene, (470, 215)).heat((scale.scores - usual).reshape(scale.grid), scores.max() - usual)
+        canvas = Canvas(scene, (470, 215)).heat(
+            (scale.scores - usual).reshape(scale.grid), scores.max() - usual
+        )
         title = f"{number + 1}: {scale.grid[0]}x{scale.grid[1]}, top {scale.scores.max():.2f}"
         if choices:
             choice = choices[number]
@@ -51,7 +59,13 @@ def selection_lab(scene: Scene, scales_for: ScalesFor, words: Sequence[str]) -> 
         return scales_picture(scene, scales_for(word), select(scales_for(word), settings))
 
     note = legend("soft exemplar (green: candidate)", "", "")
-    return Lab(draw, note, word=word_box(words), top=slider("M", 15, 1, 60), exemplars=slider("N", 18, 4, 60))
+    return Lab(
+        draw,
+        note,
+        word=word_box(words),
+        top=slider("M", 15, 1, 60),
+        exemplars=slider("N", 18, 4, 60),
+    )
 
 
 def cluster_picture(
@@ -70,7 +84,9 @@ def cluster_picture(
     plane.line(spectrum[k - 1 : k + 1], HEAT[1]).dots(spectrum.clip(max=(np.inf, 1.6)), "black", 4)
     return side_by_side(
         {
-            f"{kept.sum()} of {len(cells)} kept": with_cells(canvas, scale, cells[kept], EXEMPLAR, 6).image,
+            f"{kept.sum()} of {len(cells)} kept": with_cells(
+                canvas, scale, cells[kept], EXEMPLAR, 6
+            ).image,
             "Affinity: 0 (black) to 1": matrix,
             f"The gap says k = {k}": plane.image,
         }
@@ -79,7 +95,12 @@ def cluster_picture(
 
 def with_outliers(scale: Scale, outliers: int) -> np.ndarray:
     """The top cells, the last few of them swapped for the cells that answer worst to the word."""
-    return np.concatenate([top_cells(scale.scores, CountSESettings.top - outliers), top_cells(-scale.scores, outliers)])
+    return np.concatenate(
+        [
+            top_cells(scale.scores, CountSESettings.top - outliers),
+            top_cells(-scale.scores, outliers),
+        ]
+    )
 
 
 def cluster_lab(scene: Scene, scales_for: ScalesFor, words: Sequence[str]) -> Lab:
@@ -104,9 +125,11 @@ def soft_exemplar_sheet(*examples: Example) -> Image.Image:
     """CountSE's Figure 3: a row for each photo, with OWL-ViT's box for each soft exemplar at each scale."""
     panels = {}
     for example in examples:
-        for number, boxes in enumerate(pyramid(example.scene).soft_boxes(example.text), 1):
+        for number, boxes in enumerate(soft_boxes(example.scene.patches, example.text), 1):
             places = boxes * np.tile(example.scene.mask_shape[::-1], 2)
-            panels[f"{example.text}, scale {number}"] = Canvas(example.scene, (235, 200)).boxes(places, EXEMPLAR).image
+            panels[f"{example.text}, scale {number}"] = (
+                Canvas(example.scene, (235, 200)).boxes(places, EXEMPLAR).image
+            )
     return side_by_side(panels, 4)
 
 

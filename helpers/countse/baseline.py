@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from helpers.checks import check_numbers, number
-from helpers.countse.owl import pyramid
+from helpers.arguments.checks import check_numbers, number
 from helpers.sam.scene import Scene
 
 
@@ -22,7 +21,7 @@ class OwlSettings:
 
 def thresholded(scene: Scene, text: str, settings: OwlSettings) -> tuple[np.ndarray, np.ndarray]:
     """The centres (n, 2) of the boxes in the photo's pixels, and their scores."""
-    patches = pyramid(scene)
+    patches = scene.patches
     kept = patches.distinct(text, settings.nms)
     scores = 1 / (1 + np.exp(-patches.logits(text)[kept]))
     scores /= scores.max()

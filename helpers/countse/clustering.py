@@ -22,7 +22,9 @@ def laplacian(weights: np.ndarray) -> np.ndarray:
 def number_of_clusters(eigenvalues: np.ndarray, eigengap: float) -> int:
     """A gap after the kth smallest eigenvalue suggests k. Of the two widest above `eigengap`, take the larger k."""
     gaps = np.diff(np.sort(eigenvalues))
-    return max((int(k) + 1 for k in np.argsort(-gaps, kind="stable")[:2] if gaps[k] > eigengap), default=1)
+    return max(
+        (int(k) + 1 for k in np.argsort(-gaps, kind="stable")[:2] if gaps[k] > eigengap), default=1
+    )
 
 
 def cluster(features: np.ndarray, eigengap: float) -> np.ndarray:
@@ -34,7 +36,9 @@ def cluster(features: np.ndarray, eigengap: float) -> np.ndarray:
     from sklearn.cluster import spectral_clustering  # slow to import
 
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Graph is not fully connected")  # which is the easiest case
+        warnings.filterwarnings(
+            "ignore", "Graph is not fully connected"
+        )  # which is the easiest case
         return spectral_clustering(weights, n_clusters=clusters, random_state=0, n_init=3)
 
 

@@ -28,22 +28,33 @@ class Prediction:
 def focal(logits: Tensor) -> tuple[Tensor, Tensor]:
     """What each logit loses if its answer is yes, and if it is no."""
     p = logits.sigmoid()
-    return -ALPHA * (1 - p) ** GAMMA * F.logsigmoid(logits), -(1 - ALPHA) * p**GAMMA * F.logsigmoid(-logits)
+    return -ALPHA * (1 - p) ** GAMMA * F.logsigmoid(logits), -(1 - ALPHA) * p**GAMMA * F.logsigmoid(
+        -logits
+    )
 
 
 def match(class_cost: Tensor, distances: Tensor) -> tuple[Tensor, Tensor]:
     """The pairs of a query and a point that cost least in all, from costs (queries,) and (queries, points)."""
-    queries, points = linear_sum_assignment((class_cost[:, None] + distances).detach().cpu().numpy())
+    queries, points = linear_sum_assignment(
+        (class_cost[:, None] + distances).detach().cpu().numpy()
+    )
     return torch.as_tensor(queries), torch.as_tensor(points)
 
 
-def set_loss(prediction: Prediction, points: Tensor, settings: CountSESettings, unit: float = 1) -> Tensor:
+def set_loss(
+    prediction: Prediction, points: Tensor, settings: CountSESettings, unit: float = 1
+) -> Tensor:
     """Equation 9 for one photo, not yet divided by its count. Distances are in `unit`s of the photo's sides."""
     if_yes, if_no = focal(prediction.logits.float())
     change = (if_yes - if_no)[:, prediction.named]  # what being matched does to a query's loss
     centres = prediction.centres.float()
     with torch.no_grad():
-        queries, matched = match(settings.focal_weight * change.mean(dim=1), torch.cdist(centres, points, p=1) / unit)
+        queries, matched = match(
+            settings.focal_weight * change.mean(dim=1), torch.cdist(centres, points, p=1) / unit
+        )
     localisation = (centres[queries] - points[matched]).abs().sum() / unit
     classification = if_no.sum() + change[queries].sum()
-    return settings.focal_weight * classification + ("localisation" not in settings.without) * localisation
+    return (
+        settings.focal_weight * classification
+        + ("localisation" not in settings.without) * localisation
+    )

@@ -41,7 +41,9 @@ def top_cells(scores: np.ndarray, top: int) -> np.ndarray:
 
 def quotas(top_scores: np.ndarray, total: int) -> np.ndarray:
     """Equations 4 and 5 in whole numbers: at least 1 each, with the remainder going to the best scale."""
-    weights = np.clip(top_scores, 1e-30, None, dtype=float)  # a negative score would take exemplars from the rest
+    weights = np.clip(
+        top_scores, 1e-30, None, dtype=float
+    )  # a negative score would take exemplars from the rest
     shares = np.maximum(total * weights / weights.sum() + 1e-9, 1).astype(int)
     while shares.sum() > total:
         shares[shares.argmax()] -= 1
@@ -50,7 +52,9 @@ def quotas(top_scores: np.ndarray, total: int) -> np.ndarray:
 
 
 def select(scales: Sequence[Scale], settings: CountSESettings) -> list[Choice]:
-    top_scores = np.array([1 if "quotas" in settings.without else scale.scores.max() for scale in scales])
+    top_scores = np.array(
+        [1 if "quotas" in settings.without else scale.scores.max() for scale in scales]
+    )
     choices = []
     for scale, quota in zip(scales, quotas(top_scores, settings.exemplars).tolist(), strict=True):
         top = top_cells(scale.scores, settings.top)
@@ -58,7 +62,12 @@ def select(scales: Sequence[Scale], settings: CountSESettings) -> list[Choice]:
         if "clustering" not in settings.without:
             in_cluster = in_largest(cluster(scale.features[top], settings.eigengap))
         choices.append(
-            Choice(top, in_cluster, quota, top[in_cluster][: 1 if "averaging" in settings.without else quota])
+            Choice(
+                top,
+                in_cluster,
+                quota,
+                top[in_cluster][: 1 if "averaging" in settings.without else quota],
+            )
         )
     return choices
 

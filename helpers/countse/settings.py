@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from helpers.checks import check_numbers, number, parts_named
+from helpers.arguments.checks import check_numbers, number, parts_named
 
 SCALES = 4
 PARTS = "exemplars", "quotas", "clustering", "averaging", "localisation", "cropping"

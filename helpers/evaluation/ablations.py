@@ -19,7 +19,9 @@ class Ablation:
     title: str
     methods: dict[tuple[str, Any], Method]
     axis: str = ""
-    reported: dict[tuple[str, Any], tuple[float, ...]] = field(default_factory=dict)  # MAE, RMSE and maybe prompts
+    reported: dict[tuple[str, Any], tuple[float, ...]] = field(
+        default_factory=dict
+    )  # MAE, RMSE and maybe prompts
     reported_on: str = "FSC-147's test split"
 
 
@@ -29,7 +31,9 @@ def named(values: dict[str, Any]) -> dict[tuple[str, Any], Any]:
 
 def default_without(*names: str) -> Method:
     """The default less some improvements. Without likeness, it verifies as the paper does."""
-    return {"without": names} | ({"metric": "ts-ss", "space": "token"} if "likeness" in names else {})
+    return {"without": names} | (
+        {"metric": "ts-ss", "space": "token"} if "likeness" in names else {}
+    )
 
 
 LADDER = {"the paper": PAPER} | {
@@ -37,7 +41,9 @@ LADDER = {"the paper": PAPER} | {
 }
 # Tiles multiply the cost of every row, so only Table 1 and the ladder's last step use them.
 UNTILED = default_without("tiles")
-LEAVE_ONE_OUT = {"all but tiles": UNTILED} | {f"without {name}": default_without(name, "tiles") for name in STAGES}
+LEAVE_ONE_OUT = {"all but tiles": UNTILED} | {
+    f"without {name}": default_without(name, "tiles") for name in STAGES
+}
 _BUDGETS = list(product((8, 16, 32), (32, 64, 128)))
 
 
@@ -74,7 +80,12 @@ def ablations() -> dict[str, Ablation]:
         ),
         "table2_one_shot": Ablation(
             "One exemplar (the paper's Table 2)",
-            named({"the paper's method": PAPER | {"shots": 1}, "our default, untiled": UNTILED | {"shots": 1}}),
+            named(
+                {
+                    "the paper's method": PAPER | {"shots": 1},
+                    "our default, untiled": UNTILED | {"shots": 1},
+                }
+            ),
             reported=named(
                 {
                     "CFOCNet (trained)": (28.60, 123.96),
@@ -92,7 +103,12 @@ def ablations() -> dict[str, Ablation]:
             "Metrics, each at its own threshold (the paper's Table 3)",
             named({metric: PAPER | {"metric": metric} for metric in METRICS}),
             reported=named(
-                {"ts-ss": (16.25, 133.11), "cosine": (16.48, 133.94), "l2": (16.53, 133.34), "dot": (19.58, 134.51)}
+                {
+                    "ts-ss": (16.25, 133.11),
+                    "cosine": (16.48, 133.94),
+                    "l2": (16.53, 133.34),
+                    "dot": (19.58, 134.51),
+                }
             ),
         ),
         "table4_budget": Ablation(
@@ -126,7 +142,10 @@ def ablations() -> dict[str, Ablation]:
             "Temperature",
             {
                 (name, t): method | {"temperature": t}
-                for name, method in [("the paper's method", PAPER), ("our default, untiled", UNTILED)]
+                for name, method in [
+                    ("the paper's method", PAPER),
+                    ("our default, untiled", UNTILED),
+                ]
                 for t in (0.008, 0.016, 0.033, 0.066, 0.13, 0.26, 1.0)
             },
             "temperature",
@@ -141,7 +160,10 @@ def ablations() -> dict[str, Ablation]:
         ),
         "threshold_default": Ablation(
             "The default's threshold",
-            {("our default, untiled", t / 100): UNTILED | {"threshold": t / 100} for t in range(80, 97, 2)},
+            {
+                ("our default, untiled", t / 100): UNTILED | {"threshold": t / 100}
+                for t in range(80, 97, 2)
+            },
             "likeness threshold",
         ),
         "sampling_against_grid": Ablation(
@@ -153,6 +175,10 @@ def ablations() -> dict[str, Ablation]:
             },
             "budget of prompts",
         ),
-        "ladder": Ablation("From the paper to our default: each row adds to the one above", named(LADDER)),
-        "leave_one_out": Ablation("The untiled default, less one improvement", named(LEAVE_ONE_OUT)),
+        "ladder": Ablation(
+            "From the paper to our default: each row adds to the one above", named(LADDER)
+        ),
+        "leave_one_out": Ablation(
+            "The untiled default, less one improvement", named(LEAVE_ONE_OUT)
+        ),
     }

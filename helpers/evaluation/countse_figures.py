@@ -11,8 +11,8 @@ from typing import Any
 from helpers.countse.settings import CountSESettings
 from helpers.evaluation.ablations import Ablation, Method, named
 from helpers.evaluation.scoring import Row, code_digest, evaluate
-from helpers.progress import progress
-from helpers.sam.cache import cache_folder, digest
+from helpers.networks.cache import cache_folder, digest
+from helpers.networks.progress import progress
 from helpers.samples import Example
 
 VAL = "FSC-147's val split"
@@ -73,7 +73,13 @@ COUNTSE = {
                 "the same, no cropping": {"trained": {}, "without": ["cropping"]},
             }
         ),
-        reported=named({"no exemplars": (12.07, 57.02), "selection": (8.56, 49.31), "with clustering": (8.51, 54.93)}),
+        reported=named(
+            {
+                "no exemplars": (12.07, 57.02),
+                "selection": (8.56, 49.31),
+                "with clustering": (8.51, 54.93),
+            }
+        ),
         reported_on=VAL,
     ),
     "countse_n": Ablation(
@@ -92,7 +98,12 @@ COUNTSE = {
     ),
     "countse_lambda": Ablation(
         "The weight of the focal loss (CountSE's Table 6)",
-        named({f"λ = {weight}": {"trained": {"focal_weight": float(weight)}} for weight in range(3, 8)}),
+        named(
+            {
+                f"λ = {weight}": {"trained": {"focal_weight": float(weight)}}
+                for weight in range(3, 8)
+            }
+        ),
         reported=named(
             {
                 "λ = 3": (9.12, 56.49),
@@ -115,20 +126,39 @@ class ByName:
         self.prepared: dict[CountSESettings, Any] = {}
 
     def __call__(
-        self, examples: Sequence[Example], methods: Sequence[Method], seeds: Sequence[int], log: Path
+        self,
+        examples: Sequence[Example],
+        methods: Sequence[Method],
+        seeds: Sequence[int],
+        log: Path,
     ) -> list[list[Row]]:
         runs = []
         with progress("Training", len(methods) * len(seeds), "model") as bar:
             for method, seed in product(methods, seeds):
-                run = {"text": True} | {name: value for name, value in method.items() if name != "trained"}
+                run = {"text": True} | {
+                    name: value for name, value in method.items() if name != "trained"
+                }
                 runs.append(
-                    run | ({"checkpoint": str(self.checkpoint(method["trained"], seed))} if "trained" in method else {})
+                    run
+                    | (
+                        {"checkpoint": str(self.checkpoint(method["trained"], seed))}
+                        if "trained" in method
+                        else {}
+                    )
                 )
                 bar.update()
-        trained = iter(evaluate(examples, [run for run in runs if "checkpoint" in run], [0], log, disposable=True))
+        trained = iter(
+            evaluate(
+                examples, [run for run in runs if "checkpoint" in run], [0], log, disposable=True
+            )
+        )
         plain = iter(
             evaluate(
-                examples, [run for run in runs[:: len(seeds)] if "checkpoint" not in run], seeds, log, disposable=True
+                examples,
+                [run for run in runs[:: len(seeds)] if "checkpoint" not in run],
+                seeds,
+                log,
+                disposable=True,
             )
         )
         results = []
@@ -136,24 +166,34 @@ class ByName:
             if "trained" in method:
                 by_photo = zip(*(next(trained) for _ in seeds), strict=True)
                 results.append(
-                    [row | {"seed": seed} for rows in by_photo for row, seed in zip(rows, seeds, strict=True)]
+                    [
+                        row | {"seed": seed}
+                        for rows in by_photo
+                        for row, seed in zip(rows, seeds, strict=True)
+                    ]
                 )
             else:
                 results.append(next(plain))
         return results
 
     def checkpoint(self, changes: Method, seed: int) -> Path:
-        from helpers.countse.checkpoint import load_checkpoint  # these load PyTorch
-        from helpers.countse.head import OwlHost
-        from helpers.countse.training import train
+        from helpers.hosts.checkpoint import load_checkpoint  # these load PyTorch
+        from helpers.hosts.head import OwlHost
+        from helpers.hosts.training import train
 
         settings = replace(OwlHost.defaults, **changes)
-        folder = cache_folder() / "countse" / digest(repr((code_digest(), settings, seed, self.lessons)).encode())
+        folder = (
+            cache_folder()
+            / "countse"
+            / digest(repr((code_digest(), settings, seed, self.lessons)).encode())
+        )
         with suppress(OSError, ValueError):
             load_checkpoint(folder)
             return folder
         host, unfinished = OwlHost(settings, seed), folder.with_suffix(".part")
-        host.lessons = self.prepared.setdefault(replace(settings, focal_weight=0), {})  # λ doesn't touch the inputs
+        host.lessons = self.prepared.setdefault(
+            replace(settings, focal_weight=0), {}
+        )  # λ doesn't touch the inputs
         for stale in (folder, unfinished):
             shutil.rmtree(stale, ignore_errors=True)
         list(train(host, self.lessons, unfinished, replace(host.recipe, seed=seed)))

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 from scipy import io, ndimage
 
-from helpers.images import load_photo
+from helpers.files.photos import load_photo
 from helpers.samples import Example, from_fsc147
 
 
@@ -25,7 +25,11 @@ def fsc147(folder: Path, split: str = "val") -> list[Example]:
 def carpk(folder: Path, split: str = "test") -> list[Example]:
     data = folder / "data" if (folder / "data").is_dir() else folder
     return [
-        _from_boxes(data / "Images" / f"{name}.png", _numbers(data / "Annotations" / f"{name}.txt", 5)[:, :4], "car")
+        _from_boxes(
+            data / "Images" / f"{name}.png",
+            _numbers(data / "Annotations" / f"{name}.txt", 5)[:, :4],
+            "car",
+        )
         for name in _lines(data / "ImageSets" / f"{split}.txt")
     ]
 
@@ -35,7 +39,9 @@ def shanghaitech(folder: Path, split: str = "test") -> list[Example]:
     part = next(folder.glob("part_A*"), folder) / f"{split}_data"
     return [
         _from_points(
-            part / "images" / f"{labels.stem[3:]}.jpg", io.loadmat(labels)["image_info"][0, 0][0, 0][0], "people"
+            part / "images" / f"{labels.stem[3:]}.jpg",
+            io.loadmat(labels)["image_info"][0, 0][0, 0][0],
+            "people",
         )
         for labels in sorted(part.glob("ground[-_]truth/GT_*.mat"))
     ]
@@ -45,7 +51,9 @@ def coco(folder: Path, category: str | None = None) -> list[Example]:
     """`folder` is the JSON file, or holds just one. Photos lie beside it or in images/."""
     files = [folder] if folder.is_file() else sorted(folder.glob("*.json"))
     if len(files) != 1:
-        raise ValueError(f"{folder} holds {len(files)} JSON files. Name the one with the COCO labels.")
+        raise ValueError(
+            f"{folder} holds {len(files)} JSON files. Name the one with the COCO labels."
+        )
     labels, boxes, root = json.loads(files[0].read_bytes()), defaultdict(list), files[0].parent
     used = {annotation["category_id"] for annotation in labels["annotations"]}
     names = {kind["id"]: kind["name"] for kind in labels["categories"] if kind["id"] in used}
@@ -58,7 +66,9 @@ def coco(folder: Path, category: str | None = None) -> list[Example]:
     return [
         replace(
             _from_boxes(
-                root / name if (root / name).exists() else root / "images" / name, boxes[number], names.get(wanted, "")
+                root / name if (root / name).exists() else root / "images" / name,
+                boxes[number],
+                names.get(wanted, ""),
             ),
             name=name,
         )
@@ -73,15 +83,22 @@ def yolo(folder: Path, category: str | None = None) -> list[Example]:
     if not any(file.exists() for file in files):
         return []
     tables = [_numbers(file, 5) if file.exists() else np.zeros((0, 5)) for file in files]
-    wanted = _one_of({f"{number:g}": number for table in tables for number in table[:, 0]}, category)
+    wanted = _one_of(
+        {f"{number:g}": number for table in tables for number in table[:, 0]}, category
+    )
     examples = []
     for photo, file, table in zip(photos, files, tables, strict=True):
         if (table[:, 1:] > 1.5).any():
-            raise ValueError(f"{file} holds pixels, but YOLO's boxes are fractions of the photo's size.")
+            raise ValueError(
+                f"{file} holds pixels, but YOLO's boxes are fractions of the photo's size."
+            )
         centres, extents = np.hsplit(table[table[:, 0] == wanted, 1:], 2)
         boxes = np.hstack([centres - extents / 2, centres + extents / 2]) * np.tile(_size(photo), 2)
         examples.append(
-            replace(_from_boxes(photo, boxes), name=photo.relative_to(folder).as_posix().removeprefix("images/"))
+            replace(
+                _from_boxes(photo, boxes),
+                name=photo.relative_to(folder).as_posix().removeprefix("images/"),
+            )
         )
     return examples
 
@@ -89,7 +106,9 @@ def yolo(folder: Path, category: str | None = None) -> list[Example]:
 def dots(folder: Path) -> list[Example]:
     """images/NAME, and dots.json, which maps each NAME to its "points"."""
     labels = json.loads((folder / "dots.json").read_bytes())
-    return [_from_points(folder / "images" / name, entry["points"]) for name, entry in labels.items()]
+    return [
+        _from_points(folder / "images" / name, entry["points"]) for name, entry in labels.items()
+    ]
 
 
 def label_masks(folder: Path) -> list[Example]:
@@ -101,8 +120,15 @@ def label_masks(folder: Path) -> list[Example]:
             raise ValueError(f"{path.name} must have one channel")
         if len(np.unique(numbers)) == 2:  # black and white: each blob is an object
             numbers = ndimage.label(numbers)[0]
-        boxes = [(x.start, y.start, x.stop, y.stop) for y, x in filter(None, ndimage.find_objects(numbers))]
-        examples.append(_from_boxes(next(iter(_photos(folder, f"{escape(stem)}.*")), path.with_stem(stem)), boxes))
+        boxes = [
+            (x.start, y.start, x.stop, y.stop)
+            for y, x in filter(None, ndimage.find_objects(numbers))
+        ]
+        examples.append(
+            _from_boxes(
+                next(iter(_photos(folder, f"{escape(stem)}.*")), path.with_stem(stem)), boxes
+            )
+        )
     return examples
 
 
@@ -119,30 +145,46 @@ READERS: dict[str, Callable[..., list[Example]]] = {
 
 def read(layout: str, folder: str | Path, **options: str | None) -> list[Example]:
     """The examples of a data set, or an error that says why there are none."""
-    reader, given = READERS[layout], {name: value for name, value in options.items() if value is not None}
+    reader, given = (
+        READERS[layout],
+        {name: value for name, value in options.items() if value is not None},
+    )
     if unknown := given.keys() - signature(reader).parameters.keys():
         raise ValueError(f"The {layout} layout has no {unknown.pop()}.")
     try:
         examples = reader(Path(folder).expanduser(), **given)
         for example in examples:
-            if not all(np.isfinite(np.asarray(labels, float)).all() for labels in (example.boxes, example.points)):
+            if not all(
+                np.isfinite(np.asarray(labels, float)).all()
+                for labels in (example.boxes, example.points)
+            ):
                 raise ValueError(f"A label of {example.name} is not a finite number")
     except (AttributeError, KeyError, IndexError, TypeError, ValueError) as error:
         raise ValueError(f"Cannot read {folder} in the {layout} layout: {error!r}.") from error
     if not examples:
-        raise ValueError(f"There are no labelled photos in {folder}, read as {layout} {given or ''}.")
+        raise ValueError(
+            f"There are no labelled photos in {folder}, read as {layout} {given or ''}."
+        )
     return examples
 
 
 def _photos(folder: Path, pattern: str) -> list[Path]:
     formats = Image.registered_extensions()
-    return [path for path in sorted(folder.glob(pattern)) if formats.get(path.suffix.lower()) in Image.OPEN]
+    return [
+        path
+        for path in sorted(folder.glob(pattern))
+        if formats.get(path.suffix.lower()) in Image.OPEN
+    ]
 
 
 def _yolo_labels(photo: Path) -> Path:
     """As YOLO finds them: the last folder named images becomes labels. Or else they lie beside the photo."""
     beside = photo.absolute().with_suffix(".txt")
-    return beside if beside.exists() else Path("/labels/".join(beside.as_posix().rsplit("/images/", 1)))
+    return (
+        beside
+        if beside.exists()
+        else Path("/labels/".join(beside.as_posix().rsplit("/images/", 1)))
+    )
 
 
 def _from_boxes(photo: Path, labels: ArrayLike, text: str = "") -> Example:
@@ -165,7 +207,9 @@ def _one_of(categories: dict[str, float], wanted: str | None) -> float | None:
     if wanted is None and len(categories) <= 1:
         return next(iter(categories.values()), None)
     if wanted not in categories:
-        raise ValueError(f"Choose one category with --category: the labels have {', '.join(sorted(categories))}.")
+        raise ValueError(
+            f"Choose one category with --category: the labels have {', '.join(sorted(categories))}."
+        )
     return categories[wanted]
 
 
@@ -175,6 +219,8 @@ def _lines(path: Path) -> list[str]:
 
 def _numbers(path: Path, columns: int) -> np.ndarray:
     try:
-        return np.array([line.split() for line in _lines(path)], float).reshape(len(_lines(path)), columns)
+        return np.array([line.split() for line in _lines(path)], float).reshape(
+            len(_lines(path)), columns
+        )
     except ValueError as error:
         raise ValueError(f"{path} must have {columns} numbers on each line: {error}.") from None

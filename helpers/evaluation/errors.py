@@ -23,13 +23,19 @@ def match_radius(boxes: np.ndarray, labelled: np.ndarray, size: tuple[int, int])
     """Half the exemplars' mean diagonal. Without any, the labels' usual distance to their nearest neighbour."""
     if len(boxes):
         return np.linalg.norm(boxes[:, 2:] - boxes[:, :2], axis=1).mean() / 2
-    return np.median(KDTree(labelled).query(labelled, k=2)[0][:, 1]) if len(labelled) > 1 else max(size) / 4
+    return (
+        np.median(KDTree(labelled).query(labelled, k=2)[0][:, 1])
+        if len(labelled) > 1
+        else max(size) / 4
+    )
 
 
 def matches(found: np.ndarray, labelled: np.ndarray, radius: float) -> int:
     """The most pairs of a found and a labelled point within the radius, using no point twice."""
     pairs = KDTree(found).sparse_distance_matrix(KDTree(labelled), radius, output_type="ndarray")
-    near = csr_array((np.ones(len(pairs)), (pairs["i"], pairs["j"])), shape=(len(found), len(labelled)))
+    near = csr_array(
+        (np.ones(len(pairs)), (pairs["i"], pairs["j"])), shape=(len(found), len(labelled))
+    )
     return int((maximum_bipartite_matching(near) >= 0).sum())
 
 
@@ -37,4 +43,7 @@ def point_errors(matched: ArrayLike, counts: ArrayLike, truths: ArrayLike) -> di
     """Precision, recall and F1 of each photo, averaged. Where there is nothing to get wrong, they are 1."""
     hits, found, truth = (np.asarray(values, float) for values in (matched, counts, truths))
     totals = {"precision": found, "recall": truth, "F1": (found + truth) / 2}
-    return {name: float(np.where(total > 0, hits / np.maximum(total, 0.5), 1).mean()) for name, total in totals.items()}
+    return {
+        name: float(np.where(total > 0, hits / np.maximum(total, 0.5), 1).mean())
+        for name, total in totals.items()
+    }

@@ -14,12 +14,12 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from helpers.checks import tidy_text
+from helpers.arguments.checks import tidy_text
 from helpers.counting import choose_settings, count
 from helpers.evaluation.errors import count_errors, match_radius, matches, point_errors
-from helpers.progress import progress
-from helpers.sam.cache import digest
-from helpers.sam.models import file_digest, resolve_model
+from helpers.networks.cache import digest, file_digest
+from helpers.networks.progress import progress
+from helpers.sam.models import resolve_model
 from helpers.samples import Example
 
 FORMAT = 1
@@ -41,7 +41,9 @@ def evaluate(
     With `teachers`, the exemplars are their boxes instead. A `disposable` log is a cache: damage in it is skipped.
     """
     described = [_describe(method) for method in methods]
-    if any(method.get("text") is True for method in methods) and not all(example.text for example in examples):
+    if any(method.get("text") is True for method in methods) and not all(
+        example.text for example in examples
+    ):
         raise ValueError(
             "These labels don't name every photo's objects. Give the name: --text apples. "
             "FSC-147's names are read from ImageClasses_FSC147.txt: a file name, a tab and a class on each line."
@@ -53,11 +55,20 @@ def evaluate(
         if file.tell() and not log.read_bytes().endswith(b"\n"):
             file.write("\n")  # ends a line that an interruption cut short
         for example in examples:
-            photo, own = _example_digest(example), replace(example)  # its scene is freed with this copy
+            photo, own = (
+                _example_digest(example),
+                replace(example),
+            )  # its scene is freed with this copy
             for (number, method), seed in product(enumerate(methods), seeds):
                 key = digest(repr((shared, photo, described[number], seed)).encode())
                 if key not in done:
-                    head = {"format": FORMAT, "key": key, "image": example.name, "seed": seed, "settings": method}
+                    head = {
+                        "format": FORMAT,
+                        "key": key,
+                        "image": example.name,
+                        "seed": seed,
+                        "settings": method,
+                    }
                     done[key] = head | score(own, method | {"seed": seed}, teachers)
                     file.write(json.dumps(done[key], ensure_ascii=False) + "\n")
                 rows[number].append(done[key])
@@ -78,7 +89,9 @@ def score(example: Example, method: Row, teachers: Sequence[Example] = ()) -> Ro
         elif len(labels) or teachers:
             clicks = labels[: 0 if len(boxes) else shots].clip(0, example.scene.photo.size)
             elsewhere = [(teacher.scene, teacher.boxes) for teacher in teachers]
-            result = count(example.scene, boxes=boxes, points=clicks, elsewhere=elsewhere, **settings)
+            result = count(
+                example.scene, boxes=boxes, points=clicks, elsewhere=elsewhere, **settings
+            )
             if len(clicks):
                 boxes = np.vstack([run.in_photo(run.exemplars.box) for run in result.runs])
         else:
@@ -87,7 +100,11 @@ def score(example: Example, method: Row, teachers: Sequence[Example] = ()) -> Ro
         raise  # missing weights are no fault of this photo
     except (OSError, ValueError) as error:
         return {"truth": len(labels), "error": str(error)}
-    radius = match_radius(np.vstack([boxes, *(teacher.boxes for teacher in teachers)]), labels, result.scene.photo.size)
+    radius = match_radius(
+        np.vstack([boxes, *(teacher.boxes for teacher in teachers)]),
+        labels,
+        result.scene.photo.size,
+    )
     return {
         "truth": len(labels),
         "count": result.count,
@@ -103,11 +120,15 @@ def summarise(rows: Sequence[Row]) -> dict[str, float]:
     by_seed = defaultdict(list)
     for row in rows:
         if "error" not in row:
-            by_seed[row["seed"]].append((row["matched"], row["count"], row["truth"], row["prompts"]))
+            by_seed[row["seed"]].append(
+                (row["matched"], row["count"], row["truth"], row["prompts"])
+            )
     summaries = []
     for matched, counts, truths, prompts in (np.transpose(group) for group in by_seed.values()):
         summaries.append(
-            count_errors(counts, truths) | point_errors(matched, counts, truths) | {"prompts": prompts.mean()}
+            count_errors(counts, truths)
+            | point_errors(matched, counts, truths)
+            | {"prompts": prompts.mean()}
         )
     if not summaries:
         raise ValueError(f"No photo could be counted. {rows[0]['image']}: {rows[0]['error']}")
@@ -117,11 +138,18 @@ def summarise(rows: Sequence[Row]) -> dict[str, float]:
 def report(rows: Sequence[Row]) -> str:
     """The errors in words, and every photo that could not be counted."""
     failed = {row["image"]: row["error"] for row in rows if "error" in row}
-    counted, seeds = {row["image"] for row in rows} - failed.keys(), sorted({row["seed"] for row in rows})
+    counted, seeds = (
+        {row["image"] for row in rows} - failed.keys(),
+        sorted({row["seed"] for row in rows}),
+    )
     lines = [f"Measured here on {len(counted)} photos, as the mean of seeds {seeds}:"]
     lines += [f"  {name:<10}{value:9.3f}" for name, value in summarise(rows).items()]
     return "\n".join(
-        lines + [f"Not counted, and not in these figures: {name}. {cause}" for name, cause in failed.items()]
+        lines
+        + [
+            f"Not counted, and not in these figures: {name}. {cause}"
+            for name, cause in failed.items()
+        ]
     )
 
 
@@ -135,7 +163,8 @@ def choose_teachers(examples: Sequence[Example], boxes: int) -> list[Example]:
         )
     chosen = [able[int((k + 0.5) * len(able) / photos)] for k in range(photos)]
     return [
-        replace(example, boxes=np.asarray(example.boxes)[: min(3, boxes - 3 * k)]) for k, example in enumerate(chosen)
+        replace(example, boxes=np.asarray(example.boxes)[: min(3, boxes - 3 * k)])
+        for k, example in enumerate(chosen)
     ]
 
 
@@ -154,7 +183,9 @@ def read_log(log: Path, disposable: bool = False) -> Iterator[Row]:
 
 def split_shots(method: Row) -> tuple[int, Row]:
     """A method's number of exemplars, and the rest of it, which `count` takes."""
-    return method.get("shots", 3), {name: value for name, value in method.items() if name != "shots"}
+    return method.get("shots", 3), {
+        name: value for name, value in method.items() if name != "shots"
+    }
 
 
 def _appending(log: Path, disposable: bool) -> TextIO:
@@ -200,4 +231,6 @@ def code_digest() -> str:
         "evaluation/errors.py",
         "evaluation/scoring.py",
     )
-    return digest(*(path.read_bytes() for pattern in patterns for path in sorted(package.glob(pattern))))
+    return digest(
+        *(path.read_bytes() for pattern in patterns for path in sorted(package.glob(pattern)))
+    )

@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.countse.owl import Pyramid, embed_text, pyramid
+from helpers.countse.pyramid import soft_boxes
+from helpers.networks.owl import Pyramid, embed_text
 from helpers.sam.scene import Scene
 from helpers.tokens.nms import shared_area
 
@@ -20,7 +21,7 @@ def presence_of(patches: Pyramid, text: str) -> float:
 def boxes_for(scene: Scene, text: str, presence: float, negatives: ArrayLike = ()) -> np.ndarray:
     """A few exemplar boxes (n, 4) in the photo's pixels, or none if the photo doesn't seem to hold this."""
     embed_text(text)  # refuses an overlong text before the photo is encoded
-    patches = pyramid(scene)
+    patches = scene.patches
     if presence_of(patches, text) < presence:
         return np.zeros((0, 4))
     boxes, wrong = _chosen_boxes(patches, text, scene.photo.size), np.reshape(negatives, (-1, 1, 2))
@@ -29,7 +30,7 @@ def boxes_for(scene: Scene, text: str, presence: float, negatives: ArrayLike = (
 
 @lru_cache(maxsize=8)  # no slider changes these
 def _chosen_boxes(patches: Pyramid, text: str, size: tuple[int, int]) -> np.ndarray:
-    boxes = np.concatenate(patches.soft_boxes(text)) * np.tile(size, 2)
+    boxes = np.concatenate(soft_boxes(patches, text)) * np.tile(size, 2)
     return typical_boxes(boxes[(boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1])
 
 
@@ -39,7 +40,9 @@ def typical_boxes(boxes: np.ndarray) -> np.ndarray:
     size_gap = np.abs(np.log(areas[:, None] / areas))
     apart = shared / np.minimum(areas[:, None], areas) < 0.3
     holds = (shared / areas > 0.8) & (areas[:, None] > 2.5 * areas)
-    merit = (np.exp(-(size_gap**2)) * apart).sum(axis=1) / max(len(boxes), 1) - holds.sum(axis=1).clip(0, 3) / 3
+    merit = (np.exp(-(size_gap**2)) * apart).sum(axis=1) / max(len(boxes), 1) - holds.sum(
+        axis=1
+    ).clip(0, 3) / 3
     chosen: list[int] = []
     for index in np.argsort(-merit, kind="stable").tolist():
         if apart[index, chosen].all() and (size_gap[index, chosen[:1]] < np.log(3)).all():

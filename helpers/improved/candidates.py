@@ -11,7 +11,9 @@ from helpers.tokens.paper import PaperStages
 from helpers.tokens.prior import update_prior
 
 SMALLEST, LARGEST = 1 / 8, 4  # of an object's area, over the smallest and the largest exemplar's
-SINGLE_MASK_BONUS = 0.15  # or a part that happens to resemble an exemplar would beat SAM's own choice
+SINGLE_MASK_BONUS = (
+    0.15  # or a part that happens to resemble an exemplar would beat SAM's own choice
+)
 SIZE_PENALTY = 0.1  # for each factor of e in area, on the scale of a cosine
 
 
@@ -21,7 +23,11 @@ def size_likeness(area: np.ndarray, other_area: np.ndarray) -> np.ndarray:
 
 
 def fits(area: np.ndarray, references: Candidates) -> np.ndarray:
-    return (area >= SMALLEST * references.area.min()) & (area <= LARGEST * references.area.max()) & (area > 0)
+    return (
+        (area >= SMALLEST * references.area.min())
+        & (area <= LARGEST * references.area.max())
+        & (area > 0)
+    )
 
 
 class BestMask(PaperStages):
@@ -31,7 +37,11 @@ class BestMask(PaperStages):
         decoded = self.scene.decode_cells(cells)
         likeness = cosine(decoded.pooled.reshape(-1, 256).astype(float), self.references.pooled)
         likeness = likeness + size_likeness(decoded.area.ravel(), self.references.area)
-        merit = likeness.max(axis=1).reshape(-1, 4) + decoded.quality + fits(decoded.area, self.references)
+        merit = (
+            likeness.max(axis=1).reshape(-1, 4)
+            + decoded.quality
+            + fits(decoded.area, self.references)
+        )
         merit[:, 0] += SINGLE_MASK_BONUS
         return Candidates.pick(decoded, merit.argmax(axis=1), self.settings.token)
 
@@ -46,14 +56,18 @@ class Clearing(PaperStages):
     def similarity(self) -> np.ndarray:
         """To the nearest exemplar: the mean of two unlike kinds may resemble neither."""
         return (
-            cosine(self.scene.embedding.reshape(-1, 256), self.references.pooled).max(axis=1).reshape(self.scene.grid)
+            cosine(self.scene.embedding.reshape(-1, 256), self.references.pooled)
+            .max(axis=1)
+            .reshape(self.scene.grid)
         )
 
     def update(self, step: Step) -> np.ndarray:
         found = step.candidates
         cleared = self.cells_of(found.masks[step.accepted]).copy()
         cleared.flat[step.cells] = True
-        return update_prior(step.prior, cleared, self.cells_of(found.masks[~step.accepted]), self.settings.decay)
+        return update_prior(
+            step.prior, cleared, self.cells_of(found.masks[~step.accepted]), self.settings.decay
+        )
 
     def is_quiet(self, finds: Candidates, union_before: np.ndarray) -> bool:
         return not (masks.area(finds.masks & union_before) < finds.area / 2).any()
@@ -69,5 +83,7 @@ class Containment(PaperStages):
         return found[kept], scores[kept]
 
 
-def overlap_over_smaller(shared: np.ndarray, area: np.ndarray, other_area: np.ndarray) -> np.ndarray:
+def overlap_over_smaller(
+    shared: np.ndarray, area: np.ndarray, other_area: np.ndarray
+) -> np.ndarray:
     return shared / np.minimum(area, other_area)

@@ -11,7 +11,10 @@ def grid_cells(grid: tuple[int, int], budget: int) -> np.ndarray:
     """The numbers of about `budget` cells, and no more, evenly spaced over a grid of rows and columns."""
     rows = int(np.clip(round(np.sqrt(budget * grid[0] / grid[1])), 1, min(budget, grid[0])))
     columns = min(budget // rows, grid[1])
-    y, x = (((np.arange(n) + 0.5) * side / n).astype(int) for n, side in zip((rows, columns), grid, strict=True))
+    y, x = (
+        ((np.arange(n) + 0.5) * side / n).astype(int)
+        for n, side in zip((rows, columns), grid, strict=True)
+    )
     return (y[:, None] * grid[1] + x).ravel()
 
 
@@ -20,7 +23,9 @@ class GridStages(PaperStages):
 
     def start(self) -> np.ndarray:
         prior = np.zeros(self.scene.grid)
-        prior.flat[grid_cells(self.scene.grid, max(1, self.settings.iterations * self.settings.prompts))] = 1
+        prior.flat[
+            grid_cells(self.scene.grid, max(1, self.settings.iterations * self.settings.prompts))
+        ] = 1
         return prior / prior.sum()
 
     def update(self, step: Step) -> np.ndarray:

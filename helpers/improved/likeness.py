@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from helpers.improved.candidates import fits, size_likeness
-from helpers.improved.dino import pool_dino
+from helpers.sam import masks
 from helpers.sam.decoded import Candidates
 from helpers.sam.scene import Scene
 from helpers.tokens.loop import Step
@@ -20,10 +20,14 @@ def prototype(group: Candidates) -> Candidates:
     """One typical member: the group's mean directions, and the geometric mean of its areas."""
 
     def mean_direction(vectors: np.ndarray) -> np.ndarray:
-        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)).mean(axis=0, keepdims=True)
+        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)).mean(
+            axis=0, keepdims=True
+        )
 
     area = np.exp(np.log(group.area).mean(keepdims=True))
-    return replace(group[:1], pooled=mean_direction(group.pooled), extra=mean_direction(group.extra), area=area)
+    return replace(
+        group[:1], pooled=mean_direction(group.pooled), extra=mean_direction(group.extra), area=area
+    )
 
 
 class Likeness(PaperStages):
@@ -38,7 +42,9 @@ class Likeness(PaperStages):
         return np.max(sum(terms), axis=1) / len(terms)
 
     def with_prototype(self, *finds: Candidates) -> Candidates:
-        return Candidates.join([self.references, prototype(Candidates.join([self.references, *finds]))])
+        return Candidates.join(
+            [self.references, prototype(Candidates.join([self.references, *finds]))]
+        )
 
     @cached_property
     def standards(self) -> Candidates:
@@ -59,7 +65,10 @@ class Size(Likeness):
     """Prefer masks of the exemplars' size."""
 
     def terms(self, candidates: Candidates, references: Candidates) -> list[np.ndarray]:
-        return [*super().terms(candidates, references), size_likeness(candidates.area, references.area)]
+        return [
+            *super().terms(candidates, references),
+            size_likeness(candidates.area, references.area),
+        ]
 
 
 class Dino(Likeness):
@@ -67,7 +76,11 @@ class Dino(Likeness):
 
     @staticmethod
     def describe(scene: Scene, candidates: Candidates) -> Candidates:
-        return candidates if candidates.extra.size else replace(candidates, extra=pool_dino(scene, candidates.masks))
+        return (
+            candidates
+            if candidates.extra.size
+            else replace(candidates, extra=pool_dino(scene, candidates.masks))
+        )
 
     def terms(self, candidates: Candidates, references: Candidates) -> list[np.ndarray]:
         return [*super().terms(candidates, references), cosine(candidates.extra, references.extra)]
@@ -89,7 +102,9 @@ class SecondLook(Likeness):
         confident = found[scores >= self.settings.threshold + CONFIDENT]
         seen = Candidates.join(self.seen)
         scores = self.judge(seen, self.with_prototype(confident)) + self.allowance(len(found))
-        accepted = (scores >= self.settings.threshold) | (np.arange(len(seen)) < len(self.exemplars))
+        accepted = (scores >= self.settings.threshold) | (
+            np.arange(len(seen)) < len(self.exemplars)
+        )
         return super().suppress(seen[accepted], scores[accepted])
 
     def allowance(self, finds: int) -> float:
@@ -101,3 +116,11 @@ class Crowd(SecondLook):
 
     def allowance(self, finds: int) -> float:
         return 0.02 * np.log(max(finds / 20, 1))
+
+
+def pool_dino(scene: Scene, packed: np.ndarray) -> np.ndarray:
+    coverage = masks.coverage(packed, scene.grid).reshape(len(packed), len(scene.cell_centres))
+    covered = coverage.any(axis=0)
+    return (coverage[:, covered].astype(float) @ scene.dino[covered].astype(float)).astype(
+        np.float32
+    )

@@ -17,7 +17,9 @@ def without_negatives(runs: list[Run], points: np.ndarray, exemplars: Candidates
         return runs
     positives = Candidates.join([exemplars, prototype(exemplars)])
     return [
-        run.keeping(~mark & (_likeness(run.objects, positives) >= _likeness(run.objects, negatives)))
+        run.keeping(
+            ~mark & (_likeness(run.objects, positives) >= _likeness(run.objects, negatives))
+        )
         for run, mark in zip(runs, marked, strict=True)
     ]
 
@@ -25,7 +27,9 @@ def without_negatives(runs: list[Run], points: np.ndarray, exemplars: Candidates
 def under(run: Run, points: np.ndarray) -> np.ndarray:
     """Which of the run's objects hold one of the points."""
     inside = points[((points >= run.tile.region[:2]) & (points <= run.tile.region[2:])).all(axis=1)]
-    return np.any(masks.contain(run.objects.masks, (inside - run.tile.region[:2]) * run.scene.scale), axis=1)
+    return np.any(
+        masks.contain(run.objects.masks, (inside - run.tile.region[:2]) * run.scene.scale), axis=1
+    )
 
 
 def _likeness(objects: Candidates, others: Candidates) -> np.ndarray:

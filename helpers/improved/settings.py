@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar
 
-from helpers.checks import number, parts_named
+from helpers.arguments.checks import number, parts_named
 from helpers.improved.candidates import BestMask, Clearing, Containment
 from helpers.improved.likeness import Crowd, Dino, Likeness, Quality, SecondLook, Size
 from helpers.improved.table import Table
@@ -43,7 +43,9 @@ class ImprovedSettings(Settings):
         if (self.metric, self.space) != ("cosine", "embedding"):
             without.add("likeness")
         switched_off = tuple(stages for name, stages in STAGES.items() if name in without)
-        without |= {name for name, stages in STAGES.items() if issubclass(stages, switched_off)}  # these build on them
+        without |= {
+            name for name, stages in STAGES.items() if issubclass(stages, switched_off)
+        }  # these build on them
         object.__setattr__(self, "without", tuple(name for name in IMPROVEMENTS if name in without))
         super().__post_init__()
 
@@ -55,7 +57,11 @@ class ImprovedSettings(Settings):
     def calibration(self) -> dict[str, float]:
         """Only verification sets the scale of the scores, so mixes that differ elsewhere may share a threshold."""
         verification = self._name(tuple(name for name in self.without if name in VERIFYING))
-        return calibrations().get(self.method) or calibrations().get(verification) or super().calibration
+        return (
+            calibrations().get(self.method)
+            or calibrations().get(verification)
+            or super().calibration
+        )
 
     @property
     def zooms(self) -> bool:
@@ -67,7 +73,9 @@ class ImprovedSettings(Settings):
         return _combined(self.without)
 
     def _name(self, without: tuple[str, ...]) -> str:
-        without = tuple(name for name in without if name != "tiles")  # zooming leaves the scores' scale alone
+        without = tuple(
+            name for name in without if name != "tiles"
+        )  # zooming leaves the scores' scale alone
         start = super().method if "likeness" in without else self.preset
         return f"{start} without {', '.join(without)}" if without else start
 

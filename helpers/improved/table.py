@@ -9,7 +9,9 @@ from helpers.sam.scene import Scene
 from helpers.tokens.paper import PaperStages
 
 # For each scene, its latest table: what that depends on, which cells it holds, and a row for every cell.
-_tables: WeakKeyDictionary[Scene, tuple[tuple, np.ndarray, dict[str, np.ndarray]]] = WeakKeyDictionary()
+_tables: WeakKeyDictionary[Scene, tuple[tuple, np.ndarray, dict[str, np.ndarray]]] = (
+    WeakKeyDictionary()
+)
 
 
 class Table(PaperStages):

@@ -14,7 +14,11 @@ def record_type(mask_height: int) -> np.dtype:
         [
             ("prompt", "<f4", 4),  # a box x0, y0, x1, y1, or a point x, y, x, y
             ("quality", "<f4", 4),  # SAM's own guess at each mask's IoU with a real object
-            ("stability", "<f4", 4),  # how much of a mask survives moving its logit cut-off from -1 to 1
+            (
+                "stability",
+                "<f4",
+                4,
+            ),  # how much of a mask survives moving its logit cut-off from -1 to 1
             ("area", "<i4", 4),
             ("centre", "<f4", (4, 2)),
             ("box", "<i2", (4, 4)),
@@ -48,12 +52,20 @@ class Candidates:
             extra=np.zeros((len(decoded), 0), np.float32),
             token=decoded.tokens[:, token].astype(np.float32),
             pooled=decoded.pooled[chosen].astype(np.float32),
-            **{name: decoded[name][chosen] for name in ("quality", "area", "centre", "box", "masks")},
+            **{
+                name: decoded[name][chosen]
+                for name in ("quality", "area", "centre", "box", "masks")
+            },
         )
 
     @classmethod
     def join(cls, groups: list[Self]) -> Self:
-        return cls(**{name: np.concatenate([vars(group)[name] for group in groups]) for name in vars(groups[0])})
+        return cls(
+            **{
+                name: np.concatenate([vars(group)[name] for group in groups])
+                for name in vars(groups[0])
+            }
+        )
 
     def vectors(self, space: str) -> np.ndarray:
         """What describes each candidate (n, 256) in the space "token" or "embedding"."""

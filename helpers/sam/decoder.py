@@ -35,23 +35,31 @@ class Decoder:
         tokens, example = start, cells[None]
         for layer in transformer.layers:
             tokens, example = layer(tokens, example, start, places)
-            self.offsets[layer] = layer.norm4.bias - (layer.norm4.bias - example[0].mean(0)).to(dtype)
+            self.offsets[layer] = layer.norm4.bias - (layer.norm4.bias - example[0].mean(0)).to(
+                dtype
+            )
 
         def shared(projected: Tensor) -> Tensor:
             return projected.T.to(dtype).contiguous()  # (128, N)
 
         self.offset, self.cells = cells.mean(0), _centre(cells).to(dtype).contiguous()
-        self.buffer = self.cells[:0]  # every prompt's cells; reused, since fresh memory costs page faults
+        self.buffer = self.cells[
+            :0
+        ]  # every prompt's cells; reused, since fresh memory costs page faults
         self.first_keys = _heads(_centre(first.cross_attn_token_to_image.k_proj(cells + places)))
         self.first_values = _heads(first.cross_attn_token_to_image.v_proj(cells))
         self.first_queries = shared(first.cross_attn_image_to_token.q_proj(cells + places))
         self.second_keys = shared(_centre(second.cross_attn_token_to_image.k_proj(places)))
-        self.second_queries = shared(second.cross_attn_image_to_token.q_proj(places + self.offsets[first]))
+        self.second_queries = shared(
+            second.cross_attn_image_to_token.q_proj(places + self.offsets[first])
+        )
         self.final_keys = shared(_centre(transformer.final_attn_token_to_image.k_proj(places)))
         self.first_split = self._as_linear(self.stock.output_upscaling[0], self.offsets[second])
         self.second_split = self._as_linear(self.stock.output_upscaling[3])
 
-    def __call__(self, prompts: Tensor, rows: int = 64, columns: int = 64) -> tuple[Tensor, Tensor, Tensor]:
+    def __call__(
+        self, prompts: Tensor, rows: int = 64, columns: int = 64
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Embedded prompts (B, 2, C) to output tokens (B, 5, C), quality (B, 4) and mask logits.
 
         Logits (B, 4, 4 rows, 4 columns) cover the top-left cells only: the rest is SAM's padding.
@@ -60,7 +68,9 @@ class Decoder:
         heads = self.stock.output_hypernetworks_mlps
         classifiers = torch.stack([head(tokens[:, 1 + i]) for i, head in enumerate(heads)], dim=1)
         cells = cells.unflatten(1, (64, 64))[:, :rows, :columns]
-        logits = torch.cat([self._upscale(cells[part], classifiers[part]) for part in _parts(cells)])
+        logits = torch.cat(
+            [self._upscale(cells[part], classifiers[part]) for part in _parts(cells)]
+        )
         return tokens[:, :5], self.stock.iou_prediction_head(tokens[:, 0]), logits
 
     def _start(self, prompts: Tensor) -> Tensor:
@@ -76,20 +86,26 @@ class Decoder:
         attention = first.cross_attn_token_to_image
         queries = _heads(attention.q_proj(tokens + start))
         read = F.scaled_dot_product_attention(queries, self.first_keys, self.first_values)
-        tokens = _think(first, tokens + attention.out_proj(read.transpose(1, 2).reshape(*tokens.shape[:2], -1)))
+        tokens = _think(
+            first, tokens + attention.out_proj(read.transpose(1, 2).reshape(*tokens.shape[:2], -1))
+        )
         keys = _centre(first.cross_attn_image_to_token.k_proj(tokens + start))
         scores = self._shared_scores(keys, self.first_queries)
         cells, offset = self._write(first, scores, tokens, self.cells, self.offset)
 
         tokens = second.norm1(tokens + second.self_attn(tokens + start, tokens + start, tokens))
-        read = self._read(second.cross_attn_token_to_image, tokens + start, cells, offset, self.second_keys)
+        read = self._read(
+            second.cross_attn_token_to_image, tokens + start, cells, offset, self.second_keys
+        )
         tokens = _think(second, tokens + read)
         attention = second.cross_attn_image_to_token
         keys = _centre(attention.k_proj(tokens + start))
         scores = self._scores(keys, attention.q_proj, cells, self.second_queries)
         cells, offset = self._write(second, scores, tokens, cells, offset)
 
-        read = self._read(transformer.final_attn_token_to_image, tokens + start, cells, offset, self.final_keys)
+        read = self._read(
+            transformer.final_attn_token_to_image, tokens + start, cells, offset, self.final_keys
+        )
         return transformer.norm_final_attn(tokens + read), cells
 
     def _shared_scores(self, tokens: Tensor, shared: Tensor) -> Tensor:
@@ -98,7 +114,9 @@ class Decoder:
         by_head = (tokens.unflatten(-1, (HEADS, -1))[:, None] * own_features).flatten(-2)
         return by_head.to(self.dtype) @ shared  # one large product beats eight thin ones
 
-    def _scores(self, tokens: Tensor, projection: nn.Linear, cells: Tensor, places: Tensor) -> Tensor:
+    def _scores(
+        self, tokens: Tensor, projection: nn.Linear, cells: Tensor, places: Tensor
+    ) -> Tensor:
         """The same with projection(cells + places), given the projected places."""
         weight = projection.weight.unflatten(0, (HEADS, -1))
         folded = torch.einsum("bthd,hdc->bhtc", tokens.unflatten(-1, (HEADS, -1)) * SCALE, weight)
@@ -106,21 +124,36 @@ class Decoder:
         scores.flatten(1, 2).baddbmm_(folded.flatten(1, 2).to(self.dtype), cells.mT)
         return scores
 
-    def _read(self, attention: Attention, tokens: Tensor, cells: Tensor, offset: Tensor, places: Tensor) -> Tensor:
+    def _read(
+        self, attention: Attention, tokens: Tensor, cells: Tensor, offset: Tensor, places: Tensor
+    ) -> Tensor:
         """Tokens attend to cells. Averaging first leaves 56 vectors to project in place of 4,096."""
-        weights = self._scores(attention.q_proj(tokens), attention.k_proj, cells, places).softmax(-1)
+        weights = self._scores(attention.q_proj(tokens), attention.k_proj, cells, places).softmax(
+            -1
+        )
         averages = (weights.flatten(1, 2) @ cells).unflatten(1, (HEADS, -1)) + offset
-        values = torch.einsum("bhtc,hdc->bthd", averages, attention.v_proj.weight.unflatten(0, (HEADS, -1)))
+        values = torch.einsum(
+            "bhtc,hdc->bthd", averages, attention.v_proj.weight.unflatten(0, (HEADS, -1))
+        )
         return attention.out_proj(values.flatten(2) + attention.v_proj.bias)
 
     def _write(
-        self, layer: TwoWayAttentionBlock, scores: Tensor, tokens: Tensor, cells: Tensor, offset: Tensor
+        self,
+        layer: TwoWayAttentionBlock,
+        scores: Tensor,
+        tokens: Tensor,
+        cells: Tensor,
+        offset: Tensor,
     ) -> tuple[Tensor, Tensor]:
         """Cells attend to tokens, whose values go through the output projection beforehand."""
         attention = layer.cross_attn_image_to_token
         values = attention.v_proj(tokens).unflatten(-1, (HEADS, -1))
-        values = torch.einsum("bthd,chd->bhtc", values, attention.out_proj.weight.unflatten(1, (HEADS, -1)))
-        values = values + (attention.out_proj.bias + offset) / HEADS  # each head's weights sum to one
+        values = torch.einsum(
+            "bthd,chd->bhtc", values, attention.out_proj.weight.unflatten(1, (HEADS, -1))
+        )
+        values = (
+            values + (attention.out_proj.bias + offset) / HEADS
+        )  # each head's weights sum to one
         weights, values = scores.softmax(2).flatten(1, 2).mT, values.flatten(1, 2).to(self.dtype)
         if len(self.buffer) != len(tokens):
             self.buffer = self.cells.repeat(len(tokens), 1, 1)
@@ -143,7 +176,9 @@ class Decoder:
     def _as_linear(self, convolution: Any, offset: Tensor | float = 0) -> tuple[Tensor, Tensor]:
         """The upscaler's convolutions treat each cell alone, so they are plain matrix products."""
         weight = convolution.weight.permute(2, 3, 1, 0).flatten(0, 2)
-        return weight.to(self.dtype), (convolution.bias.repeat(4) + (weight * offset).sum(1)).to(self.dtype)
+        return weight.to(self.dtype), (convolution.bias.repeat(4) + (weight * offset).sum(1)).to(
+            self.dtype
+        )
 
     def _normalise(self, x: Tensor, norm: nn.LayerNorm, offset: Tensor | float = 0) -> Tensor:
         weight, bias = norm.weight.to(self.dtype), (norm.bias - offset).to(self.dtype)

@@ -18,7 +18,9 @@ from torch.nn import functional as F
 ROWS_AT_ONCE = 1024
 
 
-def encode(encoder: ImageEncoderViT, pixels: Tensor, advance: Callable[[], object] = lambda: None) -> Tensor:
+def encode(
+    encoder: ImageEncoderViT, pixels: Tensor, advance: Callable[[], object] = lambda: None
+) -> Tensor:
     """Normalised pixels (1, 3, 1024, 1024) to the embedding (64, 64, 256).
 
     The blocks' linear layers may hold lower precision; the residual stream stays in float32.
@@ -48,9 +50,16 @@ def _attention(attention: Attention, x: Tensor) -> Tensor:
     qkv = attention.qkv(x).view(squares, side * side, 3, attention.num_heads, -1)
     q, k, v = qkv.permute(2, 0, 3, 1, 4)
     q_grid = q.unflatten(2, (side, side))
-    row_bias = torch.einsum("bnhwc,hkc->bnhwk", q_grid, get_rel_pos(side, side, attention.rel_pos_h))
-    column_bias = torch.einsum("bnhwc,wkc->bnhwk", q_grid, get_rel_pos(side, side, attention.rel_pos_w))
-    row_bias, column_bias = row_bias.flatten(2, 3).contiguous(), column_bias.flatten(2, 3).contiguous()
+    row_bias = torch.einsum(
+        "bnhwc,hkc->bnhwk", q_grid, get_rel_pos(side, side, attention.rel_pos_h)
+    )
+    column_bias = torch.einsum(
+        "bnhwc,wkc->bnhwk", q_grid, get_rel_pos(side, side, attention.rel_pos_w)
+    )
+    row_bias, column_bias = (
+        row_bias.flatten(2, 3).contiguous(),
+        column_bias.flatten(2, 3).contiguous(),
+    )
 
     # The whole bias of a global block would take 800 MB, so build it a head and some rows at a time.
     out = x.new_empty(squares, side * side, attention.num_heads, q.shape[-1]).transpose(1, 2)

@@ -33,7 +33,9 @@ def union(masks: np.ndarray) -> np.ndarray:
 
 def cells_inside(masks: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     """Which cells (..., rows, columns) have their centre in each mask."""
-    return unpack(masks[..., CELL // 2 :: CELL, :])[..., : grid[0], CELL // 2 :: CELL][..., : grid[1]]
+    return unpack(masks[..., CELL // 2 :: CELL, :])[..., : grid[0], CELL // 2 :: CELL][
+        ..., : grid[1]
+    ]
 
 
 def coverage(masks: np.ndarray, grid: tuple[int, int]) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The door to the network: NumPy in, NumPy out, and every choice of device and precision behind it."""
 
-import os
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -10,33 +9,13 @@ from segment_anything.modeling import Sam
 from torch import Tensor
 from torch.nn import functional as F
 
-from helpers.progress import progress
+from helpers.networks.devices import pick_device, pick_precision
+from helpers.networks.progress import progress
 from helpers.sam import masks
 from helpers.sam.decoded import record_type
 from helpers.sam.decoder import Decoder
 from helpers.sam.encoder import encode
 from helpers.sam.weights import load_sam
-
-
-def pick_device() -> torch.device:
-    best = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    name = os.environ.get("HELPERS_DEVICE") or best
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"HELPERS_DEVICE={name!r} is not a device of this machine; {best!r} is.") from error
-
-
-def pick_precision(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware computes in it: emulated, it is slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    name = os.environ.get("HELPERS_PRECISION") or ("bfloat16" if native else "float32")
-    if name not in ("float32", "bfloat16"):
-        raise ValueError(f"HELPERS_PRECISION must be 'float32' or 'bfloat16', not {name!r}.")
-    return getattr(torch, name)
 
 
 @lru_cache(maxsize=1)
@@ -68,7 +47,12 @@ class PromptDecoder:
 
     @torch.inference_mode()
     def __init__(
-        self, sam: Sam, dtype: torch.dtype, embedding: np.ndarray, grid: tuple[int, int], mask_shape: tuple[int, int]
+        self,
+        sam: Sam,
+        dtype: torch.dtype,
+        embedding: np.ndarray,
+        grid: tuple[int, int],
+        mask_shape: tuple[int, int],
     ) -> None:
         cells = torch.tensor(embedding, device=sam.device).float()
         self.prompt_encoder, self.decoder = sam.prompt_encoder, Decoder(sam, cells, dtype)
@@ -85,19 +69,31 @@ class PromptDecoder:
         records["prompt"] = np.resize(prompts, (len(records), 4))
         for start in range(0, len(records), size):
             batch = records[start : start + size]
-            tokens, quality, logits = self.decoder(self._embed(batch["prompt"]), -(-height // 4), -(-width // 4))
+            tokens, quality, logits = self.decoder(
+                self._embed(batch["prompt"]), -(-height // 4), -(-width // 4)
+            )
             logits = logits[..., :height, :width]
             inside = logits > 0
             batch["masks"] = masks.pack(inside.cpu().numpy())
-            for name, values in {"tokens": tokens, "quality": quality, **self._measure(logits, inside.float())}.items():
+            for name, values in {
+                "tokens": tokens,
+                "quality": quality,
+                **self._measure(logits, inside.float()),
+            }.items():
                 # Vectors keep eight significant bits, which compress to three quarters of the size.
-                batch[name] = values.cpu().bfloat16().float() if name in ("tokens", "pooled") else values.cpu()
+                batch[name] = (
+                    values.cpu().bfloat16().float()
+                    if name in ("tokens", "pooled")
+                    else values.cpu()
+                )
             advance(min(size, len(prompts) - start))
         return records[: len(prompts)]
 
     def _embed(self, prompts: np.ndarray) -> Tensor:
         """Two tokens (n, 2, 256) for each prompt: a box's corners, or a point and SAM's padding."""
-        corners = torch.tensor(prompts.copy(), device=self.device) * 4 - 0.5  # SAM adds half a pixel
+        corners = (
+            torch.tensor(prompts.copy(), device=self.device) * 4 - 0.5
+        )  # SAM adds half a pixel
         labels = torch.ones(len(corners), 1, device=self.device)
         as_points, _ = self.prompt_encoder((corners[:, None, :2], labels), None, None)
         as_boxes, _ = self.prompt_encoder(None, corners, None)
@@ -106,7 +102,9 @@ class PromptDecoder:
 
     def _measure(self, logits: Tensor, inside: Tensor) -> dict[str, Tensor]:
         (x, x0, x1), (y, y0, y1) = _extent(inside.sum(-2)), _extent(inside.sum(-1))
-        coverage = F.avg_pool2d(inside, masks.CELL, ceil_mode=True)[..., : self.grid[0], : self.grid[1]].flatten(2)
+        coverage = F.avg_pool2d(inside, masks.CELL, ceil_mode=True)[
+            ..., : self.grid[0], : self.grid[1]
+        ].flatten(2)
         strict, loose = ((logits > cut).sum((-2, -1), dtype=torch.float32) for cut in (1, -1))
         return {
             "stability": strict / loose.clamp(min=1),

@@ -7,10 +7,14 @@ from threading import Lock
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from PIL import Image, ImageOps
 
-from helpers.images import PhotoSource, fit, load_photo, name_of
-from helpers.progress import progress
-from helpers.sam import cache, masks
+from helpers.files.photos import PhotoSource, fit, load_photo, name_of
+from helpers.networks import cache
+from helpers.networks.dino import dino_features
+from helpers.networks.owl import Pyramid, pyramid_of
+from helpers.networks.progress import progress
+from helpers.sam import masks
 from helpers.sam.decoded import record_type
 from helpers.sam.models import resolve_model
 
@@ -19,7 +23,9 @@ if TYPE_CHECKING:
 
 EMBEDDING_TYPE = np.dtype(("<f2", (64, 64, 256)))
 PROMPTS_PER_FILE = 512  # the most that an interruption can lose
-_DECODING = Lock()  # Jupyter runs a widget's callbacks beside the cells, and they would share buffers
+_DECODING = (
+    Lock()
+)  # Jupyter runs a widget's callbacks beside the cells, and they would share buffers
 
 
 class Scene:
@@ -40,9 +46,14 @@ class Scene:
             )
         self.mask_shape = (height + 2) // 4, (width + 2) // 4
         self.grid = (self.mask_shape[0] + 1) // masks.CELL, (self.mask_shape[1] + 1) // masks.CELL
-        self.scale = np.array([width, height]) / 4 / self.photo.size  # mask pixels per photo pixel, in x and y
-        self.key = cache.digest(f"{cache.FORMAT} {self._model_identity} {self.pixels.shape}".encode(), self.pixels.data)
+        self.scale = (
+            np.array([width, height]) / 4 / self.photo.size
+        )  # mask pixels per photo pixel, in x and y
+        self.key = cache.digest(
+            f"{cache.FORMAT} {self._model_identity} {self.pixels.shape}".encode(), self.pixels.data
+        )
         self._crops: dict[tuple[int, int, int, int], Scene] = {}
+        self._previews: dict[tuple[int, int], Image.Image] = {}
         rows, columns = np.indices(self.grid).reshape(2, -1)
         self.cell_centres = (np.stack([columns, rows], axis=1, dtype=np.float32) + 0.5) * masks.CELL
 
@@ -55,6 +66,16 @@ class Scene:
     def padded_embedding(self) -> np.ndarray:
         """The embedding (64, 64, 256) of the square that SAM pads the photo to."""
         return cache.remember(self.key, "embedding", EMBEDDING_TYPE, self._embed)[0]
+
+    @cached_property
+    def dino(self) -> np.ndarray:
+        """DINOv2's vector for each cell: (cells, 384)."""
+        return dino_features(self.key, self.pixels, self.grid)
+
+    @cached_property
+    def patches(self) -> Pyramid:
+        """OWL-ViT's view of the photo, for counting by name."""
+        return pyramid_of(self.key, self.photo, self.pixels.shape[1] / self.pixels.shape[0])
 
     def decode_cells(self, cells: np.ndarray) -> np.recarray:
         """What the decoder says about a point at the centre of each numbered cell: see `record_type`."""
@@ -79,6 +100,13 @@ class Scene:
             self._crops[region] = Scene(self.photo.crop(region), self.model)
         return self._crops[region]
 
+    def preview(self, size: tuple[int, int]) -> Image.Image:
+        """A copy of the photo, fitted into this width and height."""
+        if size not in self._previews:
+            photo = Image.fromarray(self.pixels)
+            self._previews[size] = ImageOps.contain(photo, size, Image.Resampling.BILINEAR)
+        return self._previews[size].copy()
+
     def __repr__(self) -> str:
         return f"Scene({self.photo.width}×{self.photo.height} pixels, {self.grid[1]}×{self.grid[0]} cells)"
 
@@ -94,7 +122,9 @@ class Scene:
             decoder = _decoder_for(self)
             with _DECODING, progress("Decoding", len(missing), "prompt", delay=2) as bar:
                 for start in range(0, len(missing), PROMPTS_PER_FILE):
-                    group = np.frombuffer(b"".join(missing[start : start + PROMPTS_PER_FILE]), ("<f4", 4))
+                    group = np.frombuffer(
+                        b"".join(missing[start : start + PROMPTS_PER_FILE]), ("<f4", 4)
+                    )
                     records = decoder(group, bar.update)
                     cache.write(self.key, self._records_name, records)
                     self._records.update(_by_prompt(records))
@@ -103,7 +133,11 @@ class Scene:
     @cached_property
     def _records(self) -> dict[bytes, memoryview]:
         stored = cache.read(self.key, self._records_name, self._record_type)
-        return {key: record for records in reversed(list(stored)) for key, record in _by_prompt(records).items()}
+        return {
+            key: record
+            for records in reversed(list(stored))
+            for key, record in _by_prompt(records).items()
+        }
 
     @cached_property
     def _records_name(self) -> str:

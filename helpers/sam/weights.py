@@ -7,7 +7,8 @@ from safetensors.torch import load_file
 from segment_anything import sam_model_registry
 from segment_anything.modeling import Sam
 
-from helpers.sam.models import SAM_MODELS, model_file
+from helpers.networks.hub import model_file
+from helpers.sam.models import SAM_MODELS
 
 ARCHITECTURE_BY_WIDTH = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
 
@@ -41,12 +42,17 @@ def load_sam(model: str) -> Sam:
     """The stock network on the CPU, from a hub name or the path of an official .pth file."""
     if model in SAM_MODELS:
         return _build(
-            {_official_name(name): value for name, value in load_file(model_file(model, "model.safetensors")).items()}
+            {
+                _official_name(name): value
+                for name, value in load_file(model_file(model, "model.safetensors")).items()
+            }
         )
     try:
         return _build(torch.load(model, map_location="cpu", weights_only=True))
     except Exception as error:  # torch.load raises almost anything on a file of another kind
-        raise ValueError(f"model={model!r} is damaged or is not an official SAM checkpoint.") from error
+        raise ValueError(
+            f"model={model!r} is damaged or is not an official SAM checkpoint."
+        ) from error
 
 
 def _build(weights: dict[str, torch.Tensor]) -> Sam:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.images import PhotoSource
+from helpers.files.photos import PhotoSource
 from helpers.sam.scene import Scene
 
 FOLDER = Path(__file__).parent
@@ -46,7 +46,9 @@ def load(name: str) -> Example:
     if name not in _labels():
         raise ValueError(f"There is no sample {name!r}. The samples are: {', '.join(names())}.")
     labels = _labels()[name]
-    return Example(FOLDER / labels["file"], labels["boxes"], labels.get("points"), name, labels["objects"])
+    return Example(
+        FOLDER / labels["file"], labels["boxes"], labels.get("points"), name, labels["objects"]
+    )
 
 
 def from_fsc147(folder: str | Path, name: str) -> Example:
@@ -58,7 +60,11 @@ def from_fsc147(folder: str | Path, name: str) -> Example:
     corners = np.array(annotation["box_examples_coordinates"][:3], float)
     boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])
     return Example(
-        folder / "images_384_VarV2" / name, boxes, annotation["points"], name, _fsc147_classes(folder).get(name, "")
+        folder / "images_384_VarV2" / name,
+        boxes,
+        annotation["points"],
+        name,
+        _fsc147_classes(folder).get(name, ""),
     )
 
 
@@ -71,7 +77,9 @@ def _fsc147_annotations(folder: Path) -> dict[str, dict]:
 def _fsc147_classes(folder: Path) -> dict[str, str]:
     file = folder / "ImageClasses_FSC147.txt"  # only counting by name and calibrating need it
     lines = file.read_text("utf-8-sig").splitlines() if file.exists() else []
-    return {row[0].strip(): row[1].strip() for row in csv.reader(lines, delimiter="\t") if len(row) > 1}
+    return {
+        row[0].strip(): row[1].strip() for row in csv.reader(lines, delimiter="\t") if len(row) > 1
+    }
 
 
 def _labels() -> dict[str, dict]:

@@ -5,10 +5,15 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw
 
-from helpers.images import load_photo
+from helpers.files.photos import load_photo
 from helpers.samples import Example, load
 
-KINDS = {"coins": "coins", "lime slices": "citrus", "blue stones": "pile", "blue flowers": "flowers"}
+KINDS = {
+    "coins": "coins",
+    "lime slices": "citrus",
+    "blue stones": "pile",
+    "blue flowers": "flowers",
+}
 
 
 def composed(seed: int, objects: int | None = None, size: tuple[int, int] = (640, 480)) -> Example:
@@ -19,7 +24,11 @@ def composed(seed: int, objects: int | None = None, size: tuple[int, int] = (640
     kinds = [text] * wanted + [other] * (0 if objects else wanted // 2)
     columns = int(np.ceil(np.sqrt(1.2 * len(kinds) * size[0] / size[1])))
     rows = int(np.ceil(1.2 * len(kinds) / columns))
-    cell, photo, boxes = np.divide(size, (columns, rows)), Image.new("RGB", size, tuple(rng.integers(150, 250, 3))), []
+    cell, photo, boxes = (
+        np.divide(size, (columns, rows)),
+        Image.new("RGB", size, tuple(rng.integers(150, 250, 3))),
+        [],
+    )
     for kind, place in zip(kinds, rng.permutation(rows * columns), strict=False):
         side = int(cell.min() * rng.uniform(0.65, 0.9))
         corner = (cell * divmod(place, columns)[::-1] + rng.random(2) * (cell - side)).astype(int)

@@ -23,7 +23,9 @@ class Step:
     accepted: np.ndarray  # (n,) booleans
 
 
-def run(stages: "PaperStages", iterations: int, prompts: int, seed: int) -> tuple[Candidates, np.ndarray, list[Step]]:
+def run(
+    stages: "PaperStages", iterations: int, prompts: int, seed: int
+) -> tuple[Candidates, np.ndarray, list[Step]]:
     """The objects counted, their scores, and every step on the way."""
     rng = np.random.default_rng(seed)
     prior = stages.start()

@@ -20,7 +20,9 @@ def l2(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def ts_ss(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Triangle area times sector area, as Heidarian and Dinneen (2016) define them."""
-    angle = np.arccos(cosine(a, b)) + np.pi / 18  # an extra 10°, so that parallel vectors span a triangle
+    angle = (
+        np.arccos(cosine(a, b)) + np.pi / 18
+    )  # an extra 10°, so that parallel vectors span a triangle
     magnitude_difference = np.abs(_length(a)[:, None] - _length(b))
     return _triangle_times_sector(a, b, angle, l2(a, b) + magnitude_difference)
 
@@ -29,10 +31,14 @@ def ts_ss_printed(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """TS-SS as the counting paper prints it: with the Manhattan distance, and without the extra 10°."""
     from scipy.spatial.distance import cdist  # slow to import, and needed only here
 
-    return _triangle_times_sector(a, b, np.arccos(cosine(a, b)), l2(a, b) + cdist(a, b, "cityblock"))
+    return _triangle_times_sector(
+        a, b, np.arccos(cosine(a, b)), l2(a, b) + cdist(a, b, "cityblock")
+    )
 
 
-def _triangle_times_sector(a: np.ndarray, b: np.ndarray, angle: np.ndarray, radius: np.ndarray) -> np.ndarray:
+def _triangle_times_sector(
+    a: np.ndarray, b: np.ndarray, angle: np.ndarray, radius: np.ndarray
+) -> np.ndarray:
     # Past a right angle the sine falls, to zero and below, and opposite vectors would pass as alike.
     triangle = _length(a)[:, None] * _length(b) * np.sin(np.minimum(angle, np.pi / 2)) / 2
     sector = radius**2 * angle / 2

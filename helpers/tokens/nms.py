@@ -22,12 +22,15 @@ def box_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def shared_area(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     width, height = (
-        (np.minimum(a[..., k + 2], b[..., k + 2]) - np.maximum(a[..., k], b[..., k])).clip(0) for k in (0, 1)
+        (np.minimum(a[..., k + 2], b[..., k + 2]) - np.maximum(a[..., k], b[..., k])).clip(0)
+        for k in (0, 1)
     )
     return width * height
 
 
-def suppress(found: Candidates, priority: np.ndarray, limit: float, overlap: Overlap = iou) -> np.ndarray:
+def suppress(
+    found: Candidates, priority: np.ndarray, limit: float, overlap: Overlap = iou
+) -> np.ndarray:
     """Indices of the masks kept: going down by priority, each removes those overlapping it above `limit`."""
     x0, y0, x1, y1 = found.box.T.copy()
     waiting = np.ones(len(found), bool)
@@ -38,7 +41,9 @@ def suppress(found: Candidates, priority: np.ndarray, limit: float, overlap: Ove
         kept.append(best)
         waiting[best] = False
         # Masks can only meet where their boxes do.
-        near = np.flatnonzero(waiting & (x0 < x1[best]) & (x1 > x0[best]) & (y0 < y1[best]) & (y1 > y0[best]))
+        near = np.flatnonzero(
+            waiting & (x0 < x1[best]) & (x1 > x0[best]) & (y0 < y1[best]) & (y1 > y0[best])
+        )
         if len(near):
             rows = slice(y0[best], y1[best])
             shared = masks.area(found.masks[near, rows] & found.masks[best, rows])

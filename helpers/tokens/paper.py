@@ -19,8 +19,15 @@ if TYPE_CHECKING:
 class PaperStages:
     """The stages of one run. `references` are all the exemplars, and `exemplars` those that lie in this scene."""
 
-    def __init__(self, scene: Scene, exemplars: Candidates, references: Candidates, settings: "Settings") -> None:
-        self.scene, self.exemplars, self.references, self.settings = scene, exemplars, references, settings
+    def __init__(
+        self, scene: Scene, exemplars: Candidates, references: Candidates, settings: "Settings"
+    ) -> None:
+        self.scene, self.exemplars, self.references, self.settings = (
+            scene,
+            exemplars,
+            references,
+            settings,
+        )
         self.metric = METRICS[settings.metric]
         self.exemplar_list = references.vectors(settings.space)
         self.union = masks.union(exemplars.masks)
@@ -35,7 +42,9 @@ class PaperStages:
         return similarity_map(self.scene.embedding, mean_embedding(self.references))
 
     def propose(self, cells: np.ndarray) -> Candidates:
-        return Candidates.pick(self.scene.decode_cells(cells), self.settings.mask, self.settings.token)
+        return Candidates.pick(
+            self.scene.decode_cells(cells), self.settings.mask, self.settings.token
+        )
 
     @staticmethod
     def describe(scene: Scene, candidates: Candidates) -> Candidates:
@@ -51,12 +60,19 @@ class PaperStages:
 
     def update(self, step: Step) -> np.ndarray:
         """Accepted masks leave the prior, and rejected ones become less likely."""
-        accepted, rejected = step.candidates.masks[step.accepted], step.candidates.masks[~step.accepted]
-        return update_prior(step.prior, self.cells_of(accepted), self.cells_of(rejected), self.settings.decay)
+        accepted, rejected = (
+            step.candidates.masks[step.accepted],
+            step.candidates.masks[~step.accepted],
+        )
+        return update_prior(
+            step.prior, self.cells_of(accepted), self.cells_of(rejected), self.settings.decay
+        )
 
     def remember(self, finds: Candidates) -> None:
         """Finds join the exemplar list, and the union of masks that early stopping watches."""
-        self.exemplar_list = np.concatenate([self.exemplar_list, finds.vectors(self.settings.space)])
+        self.exemplar_list = np.concatenate(
+            [self.exemplar_list, finds.vectors(self.settings.space)]
+        )
         before, self.union = self.union, self.union | masks.union(finds.masks)
         self.quiet_iterations = self.quiet_iterations + 1 if self.is_quiet(finds, before) else 0
 

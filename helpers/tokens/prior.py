@@ -33,11 +33,17 @@ def sample_cells(prior: np.ndarray, prompts: int, rng: np.random.Generator) -> n
     waits = rng.exponential(size=prior.size)
     possible = np.flatnonzero(prior)
     log_times = np.log(waits[possible]) - np.log(prior.ravel()[possible])
-    first = np.argpartition(log_times, prompts)[:prompts] if prompts < len(possible) else np.arange(len(possible))
+    first = (
+        np.argpartition(log_times, prompts)[:prompts]
+        if prompts < len(possible)
+        else np.arange(len(possible))
+    )
     return possible[first[np.argsort(log_times[first])]]
 
 
-def update_prior(prior: np.ndarray, accepted: np.ndarray, rejected: np.ndarray, decay: float) -> np.ndarray:
+def update_prior(
+    prior: np.ndarray, accepted: np.ndarray, rejected: np.ndarray, decay: float
+) -> np.ndarray:
     """Zero the accepted cells and multiply the rejected ones by `decay`. Both are booleans like `prior`."""
     weights = np.where(accepted, 0, np.where(rejected, decay * prior, prior))
     return weights / weights.sum() if weights.any() else weights

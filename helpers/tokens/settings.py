@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-from helpers.checks import check_numbers, number
+from helpers.arguments.checks import check_numbers, number
 from helpers.tokens.metrics import METRICS
 from helpers.tokens.paper import PaperStages
 
@@ -25,7 +25,9 @@ class Settings:
     patience: int = number(5, 1)
     metric: str = "ts-ss"
     space: str = "token"
-    threshold: float = number(None)  # by default, the one calibrated for this preset, metric and space
+    threshold: float = number(
+        None
+    )  # by default, the one calibrated for this preset, metric and space
     token: int = number(0, 0, 4)  # 0 is the quality token, 1 to 4 the mask tokens
     mask: int = number(0, 0, 3)  # 0 is SAM's single mask, 1 to 3 its alternatives
     decay: float = number(0.5, 0, 1)

@@ -1,0 +1,1 @@
+"""What the user passes, checked so that an error names the argument."""

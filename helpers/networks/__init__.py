@@ -1,0 +1,1 @@
+"""Devices, weights and the cache, and the frozen networks other than SAM."""
