@@ -20,6 +20,7 @@ def augmented(
         photo = resized(photo, rng.choice([400, 500, 600]), np.inf)
         size = np.minimum(rng.integers(384, np.minimum(photo.size, 600), endpoint=True), photo.size)
         corner = rng.integers(np.array(photo.size) - size.astype(int), endpoint=True)
-        photo, points = photo.crop((*corner, *corner + size)), (points * photo.size - corner) / size
+        points = (points * photo.size - corner) / size
+        photo = photo.crop((*corner.tolist(), *(corner + size).tolist()))
         points = points[((points >= 0) & (points <= 1)).all(axis=1)]
     return resized(photo, rng.choice(range(480, 801, 32))), points
