@@ -1,11 +1,10 @@
 """What `count` returns."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -14,49 +13,37 @@ from helpers.drawing.canvas import Canvas
 from helpers.drawing.sheets import as_jpeg, side_by_side
 from helpers.drawing.style import ACCEPTED, EXEMPLAR
 from helpers.files import export
+from helpers.files.writing import write_whole
+from helpers.improved.run import Run
+from helpers.methods.presets import AnySettings
 from helpers.sam import masks
+from helpers.sam.cleaning import cleaned
 from helpers.sam.decoded import Candidates
+from helpers.sam.full_size import FullSizeMasks, Outline
 from helpers.sam.scene import Scene
-from helpers.tiles import Tile, whole
-from helpers.tokens.exemplars import find_masks
-from helpers.tokens.loop import Step
+from helpers.tokens.exemplars import sureness
+from helpers.tokens.stages import Step
 
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Run:
-    """One run of the loop, on the whole photo or on a tile. Its candidates are in its own scene's mask pixels."""
-
-    tile: Tile
-    scene: Scene
-    exemplars: Candidates
-    objects: Candidates
-    scores: np.ndarray
-    history: list[Step]
-
-    def in_photo(self, places: np.ndarray) -> np.ndarray:
-        """Points (n, 2) or boxes (n, 4), from mask pixels to the whole photo's pixels."""
-        return (places.reshape(-1, 2) / self.scene.scale + self.tile.region[:2]).reshape(
-            places.shape
-        )
-
-    def keeping(self, keep: np.ndarray) -> "Run":
-        return replace(self, objects=self.objects[keep], scores=self.scores[keep])
+SHOWN, SAVED = (720, 540), (1600, 1600)  # the width and height that a picture is fitted into
+CROWDED = 150  # objects, from which on their dots are smaller
+PICTURES = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+LABELS = {".csv": export.as_csv, ".json": export.as_coco}
 
 
 class Result:
     """The objects counted, exemplars included.
 
-    There is one run, or one for each tile if the objects are small, or none if `text` isn't in the photo.
+    There is one run, or one for each tile if the objects are small, or none for an absent name.
     """
 
-    def __init__(self, scene: Scene, settings: Any, runs: list[Run], text: str = "") -> None:
-        self.scene, self.settings, self.runs, self.text, self.tiles = (
-            scene,
-            settings,
-            runs,
-            text,
-            len(runs),
-        )
+    def __init__(
+        self, scene: Scene, settings: AnySettings, runs: list[Run], text: str = ""
+    ) -> None:
+        self.scene = scene
+        self.settings = settings
+        self.runs = runs
+        self.text = text
+        self.tiles = len(runs)
 
     @property
     def count(self) -> int:
@@ -69,18 +56,19 @@ class Result:
 
     @property
     def points(self) -> np.ndarray:
-        """Each object's centre (count, 2), as x, y in the photo's pixels."""
-        return np.vstack(
-            [np.zeros((0, 2)), *(run.in_photo(run.objects.centre) for run in self.runs)]
-        )
+        """A point on each object (count, 2), as x, y in the photo's pixels."""
+        centres = [run.in_photo(run.objects.centre) for run in self.runs]
+        return np.vstack([np.zeros((0, 2)), *centres])
 
     @cached_property
-    def masks(self) -> "FullSizeMasks":
+    def masks(self) -> FullSizeMasks:
         """Each object's mask, as booleans (height, width) of the photo's size."""
-        return FullSizeMasks(
-            self.scene.photo.size,
-            [(run, index) for run in self.runs for index in range(len(run.objects))],
-        )
+        outlines = [
+            Outline(run.scene, run.tile.region[:2], run.objects, number)
+            for run in self.runs
+            for number in range(len(run.objects))
+        ]
+        return FullSizeMasks(self.scene.photo.size, outlines)
 
     @property
     def history(self) -> list[Step]:
@@ -91,46 +79,56 @@ class Result:
         return sum(len(step.cells) for step in self.history)
 
     def prepare(self) -> None:
-        """Prepare the photo's scene, or each tile's, so that other settings replay at once."""
+        """Find every cell's candidate, in each tile, so that other settings replay at once."""
         for run in self.runs:
-            run.scene.prepare()
+            every_cell = np.arange(len(run.scene.prepare().cell_centres))
+            run.search.candidates_at(every_cell)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Write a picture (.png, .jpg), a table of the objects (.csv) or COCO labels with masks (.json)."""
-        export.save(self, Path(path).expanduser(), overwrite)
+        """Write a picture (.png, .jpg), a table (.csv) or COCO labels with masks (.json)."""
+        path = Path(path).expanduser()
+        write_whole({path: self.as_file(path.name)}, overwrite)
 
-    def picture(self, size: tuple[int, int] = (720, 540)) -> Image.Image:
+    def as_file(self, name: str) -> bytes:
+        """What `save` writes to a file of this name."""
+        suffix = Path(name).suffix.lower()
+        if suffix in LABELS:
+            kind = self.text or "object"
+            return LABELS[suffix](self.scene.name, self.scene.photo.size, kind, self._counted())
+        if suffix not in PICTURES:
+            raise ValueError(f"Cannot save {name}: its name must end in .png, .jpg, .csv or .json.")
+        file = BytesIO()
+        self.captioned(SAVED).save(file, PICTURES[suffix], quality=92)
+        return file.getvalue()
+
+    def picture(self, size: tuple[int, int] = SHOWN) -> Image.Image:
         """The photo, fitted into this width and height, with a mask and a dot on each object."""
-        canvas = self.mosaic(
-            size,
-            lambda part, run: part.masks(run.objects.masks, ACCEPTED).masks(
-                run.exemplars.masks, EXEMPLAR
-            ),
-        )
-        return canvas.dots(
-            self.points * self.scene.scale, "white", 3 if self.count < 150 else 2
-        ).image
-
-    def captioned(self, size: tuple[int, int] = (720, 540)) -> Image.Image:
-        words = " ".join(self.text.split())
-        return side_by_side(
-            {f"Count: {self.count}" + (f" ({words})" if words else ""): self.picture(size)}
-        )
-
-    def mosaic(self, size: tuple[int, int], draw: Callable[[Canvas, Run], Canvas]) -> Canvas:
-        """Draw each run on its own scene, and join their cores into one picture."""
-        if len(self.runs) == 1:
-            return draw(Canvas(self.scene, size), self.runs[0])
         canvas = Canvas(self.scene, size)
-        zoom = canvas.image.width / self.scene.photo.width
         for run in self.runs:
-            region, core = (
-                np.round(np.multiply(box, zoom)).astype(int)
-                for box in (run.tile.region, run.tile.core)
-            )
-            part = draw(Canvas(run.scene, tuple(region[2:] - region[:2] + 1)), run).image
-            canvas.image.paste(part.crop(tuple(core - np.tile(region[:2], 2))), tuple(core[:2]))
+            with canvas.tile(run.scene, run.tile.region) as part:
+                part.masks(run.objects.masks[~run.is_exemplar], ACCEPTED)
+                part.masks(run.objects.masks[run.is_exemplar], EXEMPLAR)
+        radius = 3 if self.count < CROWDED else 2
+        return canvas.dots(self.scene.to_mask_pixels(self.points), "white", radius).image
+
+    def captioned(self, size: tuple[int, int] = SHOWN) -> Image.Image:
+        words = " ".join(self.text.split())
+        title = f"Count: {self.count} ({words})" if words else f"Count: {self.count}"
+        return side_by_side({title: self.picture(size)})
+
+    def mosaic(self, size: tuple[int, int], draw: Callable[[Canvas, Run], object]) -> Canvas:
+        """Draw each run on its own scene, and join their cores into one picture."""
+        canvas = Canvas(self.scene, size)
+        for run in self.runs:
+            with canvas.tile(run.scene, run.tile.region, keep=run.tile.core) as part:
+                draw(part, run)
         return canvas
+
+    def _counted(self) -> Iterator[export.Counted]:
+        for point, score, outline in zip(
+            self.points, self.scores.tolist(), self.masks.outlines, strict=True
+        ):
+            yield export.Counted(point, score, *outline.enlarged())
 
     def __repr__(self) -> str:
         return f"Result(count={self.count})"
@@ -140,19 +138,21 @@ class Result:
 
 
 class Detections(Result):
-    """The points that a detector found. SAM is asked to outline them only if the masks are wanted."""
+    """The points that a detector found. SAM outlines them only if the masks are wanted."""
 
     def __init__(
         self,
         scene: Scene,
-        settings: Any,
+        settings: AnySettings,
         text: str,
         points: np.ndarray,
         scores: np.ndarray,
         tiles: int = 1,
     ) -> None:
         super().__init__(scene, settings, [], text)
-        self._points, self._scores, self.tiles = points, scores, tiles
+        self._points = points
+        self._scores = scores
+        self.tiles = tiles
 
     @property
     def points(self) -> np.ndarray:
@@ -163,51 +163,18 @@ class Detections(Result):
         return self._scores
 
     @cached_property
-    def masks(self) -> "FullSizeMasks":
-        found, [tile] = (
-            find_masks(self.scene, np.tile(self.points, 2)),
-            whole(self.scene.photo.size),
-        )
-        return Result(
-            self.scene, self.settings, [Run(tile, self.scene, found[:0], found, self.scores, [])]
-        ).masks
+    def masks(self) -> FullSizeMasks:
+        """For each point, the surest of SAM's masks that hold it."""
+        dots = self.scene.to_mask_pixels(self.points)
+        decoded = self.scene.decode(np.tile(dots, 2))
+        merit = sureness(self.scene, decoded)  # (n, 4), from -1 to 1
+        for number, dot in enumerate(dots):
+            merit[number] += 2 * masks.contain(decoded.masks[number], dot[None])[:, 0]
+        objects = cleaned(Candidates.pick(decoded, merit.argmax(axis=1)), dots)
+        outlines = [Outline(self.scene, (0, 0), objects, number) for number in range(len(objects))]
+        return FullSizeMasks(self.scene.photo.size, outlines)
 
-    def picture(self, size: tuple[int, int] = (720, 540)) -> Image.Image:
-        return (
-            Canvas(self.scene, size)
-            .dots(self.points * self.scene.scale, ACCEPTED, 6 if self.count < 150 else 3)
-            .image
-        )
-
-
-class FullSizeMasks(Sequence[np.ndarray]):
-    """Masks that are enlarged one at a time, on request: a thousand at 50 megapixels would take 50 GB."""
-
-    def __init__(self, size: tuple[int, int], objects: list[tuple[Run, int]]) -> None:
-        self.size, self.objects = size, objects
-
-    def __len__(self) -> int:
-        return len(self.objects)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return FullSizeMasks(self.size, self.objects[index])
-        (x0, y0), part = self.part(index)
-        mask = np.zeros(self.size[::-1], bool)
-        mask[y0 : y0 + part.shape[0], x0 : x0 + part.shape[1]] = part
-        return mask
-
-    def part(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        """The corner x0, y0 of a rectangle around one object, and the mask within it."""
-        run, number = self.objects[index]
-        scene, box = run.scene, run.objects.box[number].reshape(2, 2)
-        small = np.pad(
-            masks.unpack(run.objects.masks[number], scene.mask_shape[1]), (0, 1), "edge"
-        ) * np.uint8(255)
-        corners = np.array(
-            [np.floor((box[0] - 1) / scene.scale), np.ceil((box[1] + 1) / scene.scale)]
-        )
-        corners = corners.clip(0, scene.photo.size).astype(int)
-        size, source = tuple(corners[1] - corners[0]), tuple((corners * scene.scale).ravel())
-        large = Image.fromarray(small).resize(size, Image.Resampling.BILINEAR, source)
-        return corners[0] + run.tile.region[:2], np.asarray(large) > 127
+    def picture(self, size: tuple[int, int] = SHOWN) -> Image.Image:
+        radius = 6 if self.count < CROWDED else 3
+        dots = self.scene.to_mask_pixels(self.points)
+        return Canvas(self.scene, size).dots(dots, ACCEPTED, radius).image

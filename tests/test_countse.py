@@ -13,13 +13,13 @@ from torchvision.ops import sigmoid_focal_loss
 from helpers import Scene
 from helpers.countse.clustering import affinity, cluster, in_largest, laplacian, number_of_clusters
 from helpers.countse.loss import Prediction, set_loss
-from helpers.countse.selection import Scale, exemplar_tokens, quotas, select
+from helpers.countse.selection import Scale, exemplar_tokens, quotas, soft_exemplars
 from helpers.countse.settings import CountSESettings
 from helpers.hosts import detect
 from helpers.hosts.augment import augmented
 from helpers.hosts.grounding import GroundingHost
 from helpers.hosts.host import Host
-from helpers.tiles import cover
+from helpers.improved.tiles import cover
 
 features = arrays(float, st.tuples(st.integers(1, 15), st.just(3)), elements=st.integers(-3, 3))
 
@@ -74,7 +74,7 @@ def scales():
     ],
 )
 def test_selection_by_hand_with_each_part_switched_off(without, kept):
-    choices = select(scales(), CountSESettings(exemplars=8, eigengap=0.8, without=without))
+    choices = soft_exemplars(scales(), CountSESettings(exemplars=8, eigengap=0.8, without=without))
     assert [choice.kept.tolist() for choice in choices] == kept
     tokens = exemplar_tokens([scale.features for scale in scales()], choices)
     np.testing.assert_allclose(tokens[0], scales()[0].features[kept[0]].mean(axis=0))

@@ -17,7 +17,7 @@ from nbclient import NotebookClient
 from PIL import Image, ImageDraw
 
 import helpers
-from helpers.countse.selection import exemplar_tokens, select
+from helpers.countse.selection import exemplar_tokens, soft_exemplars
 from helpers.countse.settings import CountSESettings
 from helpers.evaluation.errors import matches
 from helpers.files.course import NOTEBOOKS
@@ -126,7 +126,7 @@ def test_the_notebooks_scales_are_those_that_the_host_selects_from(
     )
     host((pixels, caption))
     scales = grounding_scales(coins.scene, weights)("coins")
-    tokens = exemplar_tokens([scale.features for scale in scales], select(scales, host.settings))
+    tokens = exemplar_tokens([scale.features for scale in scales], soft_exemplars(scales, host.settings))
     np.testing.assert_allclose(
         seen["text_features"][0, caption.stop : caption.stop + 4], tokens, atol=1e-4
     )

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 import helpers
 from helpers.evaluation.errors import matches
 from helpers.improved.tiles import plan_tiles
-from helpers.tiles import count_once
+from helpers.improved.tiles import count_once
 
 sizes = st.tuples(st.integers(100, 8000), st.integers(100, 8000))
 

@@ -6,8 +6,9 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 
+from helpers.methods.thresholds import calibration_for, threshold_for
 from helpers.samples import Example
-from helpers.tokens.metrics import METRICS
+from helpers.tokens.metrics import as_metric
 from helpers.tokens.settings import Settings
 
 TOKENS = {"0 (quality)": 0, "1 (single mask)": 1, "2 (mask)": 2, "3 (mask)": 3, "4 (mask)": 4}
@@ -58,13 +59,13 @@ def temperature_slider(value: float) -> widgets.SelectionSlider:
 class ThresholdSlider(widgets.SelectionSlider):
     """Says which way is stricter, and takes a new range whenever a control that it follows moves.
 
-    `ends` returns the metric's name and its low, usual and high thresholds.
+    `ends` returns whether the score is a distance, and its low, usual and high thresholds.
     """
 
     resetting = False
 
     def __init__(
-        self, ends: Callable[[], tuple[str, float, float, float]], *follows: widgets.ValueWidget
+        self, ends: Callable[[], tuple[bool, float, float, float]], *follows: widgets.ValueWidget
     ) -> None:
         super().__init__(options=[0], **_look("threshold", width=380))
         self.ends = ends
@@ -73,8 +74,7 @@ class ThresholdSlider(widgets.SelectionSlider):
         self.reset()
 
     def reset(self, change: Any = None) -> None:
-        metric, low, usual, high = self.ends()
-        is_distance = METRICS[metric].is_distance
+        is_distance, low, usual, high = self.ends()
         self.description = "threshold (← stricter)" if is_distance else "threshold (stricter →)"
         self.resetting = True
         self.options = _steps(
@@ -89,14 +89,15 @@ class ThresholdSlider(widgets.SelectionSlider):
             super().notify_change(change)
 
 
-def calibrated(settings: Settings) -> tuple[str, float, float, float]:
+def calibrated(settings: Settings) -> tuple[bool, float, float, float]:
     """The ends of a ThresholdSlider for these settings."""
-    return (
-        settings.metric,
-        settings.calibration["low"],
-        settings.threshold,
-        settings.calibration["high"],
-    )
+    is_distance = as_metric(settings.metric).is_distance
+    usual = threshold_for(settings)
+    if calibration := calibration_for(settings):
+        return is_distance, calibration["low"], usual, calibration["high"]
+    if is_distance and usual > 0:  # a score of the reader's own, whose range we don't know
+        return is_distance, usual / 8, usual, usual * 8
+    return is_distance, usual - abs(usual) / 4, usual, usual + abs(usual) / 4
 
 
 def positions(control: widgets.ValueWidget, number: int) -> list[Any]:

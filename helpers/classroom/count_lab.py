@@ -18,8 +18,8 @@ from helpers.counting import count
 from helpers.drawing.canvas import PANEL, Canvas
 from helpers.drawing.sheets import TITLE_HEIGHT, as_jpeg, panel_width, side_by_side
 from helpers.drawing.style import EXEMPLAR, REJECTED
-from helpers.improved.negatives import under
-from helpers.result import Result, Run
+from helpers.improved.run import Run
+from helpers.result import Result
 from helpers.sam.scene import Scene
 
 
@@ -73,9 +73,6 @@ class CountLab(Lab):
             control.disabled = True
         for result in self.firsts:
             result.prepare()
-        # One draw of every cell fills the table of candidates: see improved/table.py.
-        every_cell: dict[str, Any] = {"text": self.text, "prompts": 4096, "iterations": 1}
-        count(self.scene, **self.arguments | every_cell)
         for control in self.controls.values():
             control.disabled = False
         if (
@@ -112,7 +109,7 @@ class CountLab(Lab):
     def _correct(self, x: float, y: float) -> dict[str, Any]:
         point = np.array([[x % self.stride, y - TITLE_HEIGHT]]) / self.zoom
         if (point >= 0).all() and (point < self.scene.photo.size).all():
-            if any(under(run, point).any() for run in self.result.runs):
+            if any(run.under(point).any() for run in self.result.runs):
                 self._mark([*self.marks, ("negatives", point[0])])
             else:
                 self._mark([*self.marks, ("points", self._nearest_cell(point))])

@@ -110,7 +110,9 @@ def plane_lab() -> Lab:
     return Lab(
         draw,
         metric=metric,
-        threshold=ThresholdSlider(lambda: (metric.value, *PLANE_THRESHOLDS[metric.value]), metric),
+        threshold=ThresholdSlider(
+            lambda: (METRICS[metric.value].is_distance, *PLANE_THRESHOLDS[metric.value]), metric
+        ),
         length_a=slider("length of a", 2.5, 0.5, 4, 0.05),
         length_b=slider("length of b", 3.5, 0.5, 4, 0.05),
         angle=slider("angle between", 30, -180, 180),
@@ -156,6 +158,10 @@ def threshold_lab(scene: Scene, data: Labelled) -> Lab:
 
     metric = menu("metric", list(METRICS))
     threshold = ThresholdSlider(
-        lambda: (metric.value, *np.quantile(scores[metric.value], [0, 0.25, 1]).tolist()), metric
+        lambda: (
+            METRICS[metric.value].is_distance,
+            *np.quantile(scores[metric.value], [0, 0.25, 1]).tolist(),
+        ),
+        metric,
     )
     return Lab(draw, legend("exemplar", "positive", "negative"), metric=metric, threshold=threshold)

@@ -26,7 +26,7 @@ def prior_lab(example: Example) -> Lab:
 
     def draw(temperature: float, exemplar: int) -> Image.Image:
         chosen = exemplars[exemplar - 1 : exemplar] if exemplar else exemplars
-        similarity = similarity_map(scene.embedding, mean_embedding(chosen))
+        similarity = similarity_map(scene.embedding, mean_embedding(chosen.pooled, chosen.area))
         prior = prior_from(similarity, temperature)
         return side_by_side(
             {

@@ -15,7 +15,7 @@ from helpers.evaluation import figures
 from helpers.evaluation.ablations import Method, ablations, default_without
 from helpers.evaluation.scoring import split_shots
 from helpers.files.course import FIGURES
-from helpers.improved.settings import STAGES
+from helpers.improved.settings import FINDING, VERIFYING
 from helpers.result import Result
 from helpers.samples import Example
 
@@ -93,5 +93,8 @@ def improvement_lab(*examples: Example) -> Lab:
         return side_by_side(count_panels(result, f" of {truths[photo]}"))
 
     return Lab(
-        draw, legend(), photo=photo_menu(examples), **{name: switch(name) for name in STAGES}
+        draw,
+        legend(),
+        photo=photo_menu(examples),
+        **{name: switch(name) for name in (*FINDING, *VERIFYING)},
     )

@@ -10,8 +10,8 @@ from helpers.classroom.controls import menu, slider, word_box
 from helpers.classroom.lab import Lab, legend
 from helpers.classroom.plane import Plane
 from helpers.countse.clustering import affinity, cluster, in_largest, laplacian
-from helpers.countse.pyramid import soft_boxes
-from helpers.countse.selection import Choice, Scale, select, top_cells
+from helpers.countse.pyramid import scales_of, soft_boxes
+from helpers.countse.selection import Choice, Scale, soft_exemplars, top_cells
 from helpers.countse.settings import CountSESettings
 from helpers.drawing.canvas import Canvas, heat_picture
 from helpers.drawing.sheets import side_by_side
@@ -56,7 +56,7 @@ def selection_lab(scene: Scene, scales_for: ScalesFor, words: Sequence[str]) -> 
 
     def draw(word: str, top: int, exemplars: int) -> Image.Image:
         settings = CountSESettings(top, exemplars, without=("clustering",))
-        return scales_picture(scene, scales_for(word), select(scales_for(word), settings))
+        return scales_picture(scene, scales_for(word), soft_exemplars(scales_for(word), settings))
 
     note = legend("soft exemplar (green: candidate)", "", "")
     return Lab(
@@ -125,7 +125,9 @@ def soft_exemplar_sheet(*examples: Example) -> Image.Image:
     """CountSE's Figure 3: a row for each photo, with OWL-ViT's box for each soft exemplar at each scale."""
     panels = {}
     for example in examples:
-        for number, boxes in enumerate(soft_boxes(example.scene.patches, example.text), 1):
+        patches = example.scene.patches
+        choices = soft_exemplars(scales_of(patches, example.text), CountSESettings())
+        for number, boxes in enumerate(soft_boxes(patches, choices), 1):
             places = boxes * np.tile(example.scene.mask_shape[::-1], 2)
             panels[f"{example.text}, scale {number}"] = (
                 Canvas(example.scene, (235, 200)).boxes(places, EXEMPLAR).image

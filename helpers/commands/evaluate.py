@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from helpers.commands.options import add_choice_of_photos, add_settings, positive
-from helpers.counting import PRESETS
 from helpers.evaluation import datasets, scoring
+from helpers.methods.presets import PRESETS
 
 
 def add_arguments(parser: ArgumentParser) -> None:

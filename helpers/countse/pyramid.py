@@ -1,21 +1,20 @@
 """OWL-ViT's image pyramid as CountSE's four scales."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from helpers.countse.selection import Scale, select
-from helpers.countse.settings import CountSESettings
+from helpers.countse.selection import Choice, Scale
 from helpers.networks.owl import Pyramid
 
 
 def scales_of(patches: Pyramid, text: str) -> list[Scale]:
     features = patches.split(patches.centred)
     scores = patches.split(patches.similarity(text))
-    return [Scale(*parts) for parts in zip(patches.grids, features, scores, strict=True)]
+    return [Scale(grid, features[k], scores[k]) for k, grid in enumerate(patches.grids)]
 
 
-def soft_boxes(patches: Pyramid, text: str) -> list[np.ndarray]:
-    choices = select(scales_of(patches, text), CountSESettings())
-    return [
-        boxes[choice.kept]
-        for boxes, choice in zip(patches.split(patches.boxes), choices, strict=True)
-    ]
+def soft_boxes(patches: Pyramid, choices: Sequence[Choice]) -> list[np.ndarray]:
+    """For each scale, the boxes (n, 4) of its soft exemplars, as fractions of the photo's sides."""
+    boxes = patches.split(patches.boxes)
+    return [boxes[k][choice.kept] for k, choice in enumerate(choices)]

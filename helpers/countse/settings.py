@@ -1,6 +1,8 @@
 """CountSE's settings. The defaults are the paper's, or its code's where the paper is silent."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from helpers.arguments.checks import check_numbers, number, parts_named
 
@@ -16,7 +18,12 @@ class CountSESettings:
     focal_weight: float = number(5.0, 0)  # λ
     confidence: float = number(0.35, 0, 1)
     without: tuple[str, ...] = ()
+    parts: Mapping[str, Callable] = field(default_factory=dict, hash=False)  # select, cluster
 
     def __post_init__(self) -> None:
         check_numbers(self)
         object.__setattr__(self, "without", parts_named(self.without, PARTS))
+
+    def stored(self) -> dict[str, Any]:
+        """What a checkpoint keeps: all but the user's own functions."""
+        return {name: value for name, value in vars(self).items() if name != "parts"}

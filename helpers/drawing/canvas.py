@@ -1,5 +1,8 @@
 """Masks, dots, boxes and heat maps on a scene's photo."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
 from typing import Self
 
 import numpy as np
@@ -18,7 +21,25 @@ class Canvas:
     def __init__(self, scene: Scene, size: tuple[int, int] = PANEL) -> None:
         self.scene = scene
         self.image = scene.preview(size)
-        self.zoom = np.array(self.image.size) / scene.mask_shape[::-1]
+
+    @property
+    def zoom(self) -> np.ndarray:
+        """The picture's pixels per mask pixel, in x and y."""
+        return np.array(self.image.size) / self.scene.mask_shape[::-1]
+
+    @contextmanager
+    def tile(
+        self, scene: Scene, region: Sequence[float], keep: Sequence[float] | None = None
+    ) -> Iterator[Self]:
+        """A canvas for the scene of a region of the photo. What is drawn within `keep` stays."""
+        zoom = np.tile(np.divide(self.image.size, self.scene.photo.size), 2)
+        x0, y0, x1, y1 = np.round(zoom * region).astype(int).tolist()
+        left, top, right, bottom = np.round(zoom * (keep or region)).astype(int).tolist()
+        part = copy(self)
+        part.scene, part.image = scene, self.image.crop((x0, y0, x1, y1))
+        yield part
+        kept = part.image.crop((left - x0, top - y0, right - x0, bottom - y0))
+        self.image.paste(kept, (left, top))
 
     def heat(self, values: np.ndarray, top: float | None = None) -> Self:
         """Show a value for each cell (rows, columns), from black at 0 to white at `top` or the largest."""
@@ -28,6 +49,8 @@ class Canvas:
 
     def masks(self, packed: np.ndarray, colour: str, opacity: float = 0.35) -> Self:
         """Tint and outline each of the packed masks, the small ones on top."""
+        if not len(packed):
+            return self
         labels = np.zeros(self.scene.mask_shape, np.int32)
         occupied = packed.view(np.uint64).max(axis=-1) > 0
         for index in np.argsort(-masks.area(packed)).tolist():

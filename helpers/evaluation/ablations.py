@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-from helpers.improved.settings import IMPROVEMENTS, STAGES
+from helpers.improved.settings import FINDING, IMPROVEMENTS, VERIFYING
+from helpers.methods.thresholds import threshold_for
 from helpers.tokens.metrics import METRICS
 from helpers.tokens.settings import Settings
 
@@ -42,13 +43,13 @@ LADDER = {"the paper": PAPER} | {
 # Tiles multiply the cost of every row, so only Table 1 and the ladder's last step use them.
 UNTILED = default_without("tiles")
 LEAVE_ONE_OUT = {"all but tiles": UNTILED} | {
-    f"without {name}": default_without(name, "tiles") for name in STAGES
+    f"without {name}": default_without(name, "tiles") for name in (*FINDING, *VERIFYING)
 }
 _BUDGETS = list(product((8, 16, 32), (32, 64, 128)))
 
 
 def ablations() -> dict[str, Ablation]:
-    threshold = Settings().threshold
+    threshold = threshold_for(Settings())
     return {
         "table1_peers": Ablation(
             "Three exemplars (the paper's Table 1)",

@@ -1,106 +1,83 @@
-"""A result as files: a picture, a table of its objects, or COCO JSON with their masks."""
+"""Counted objects as a table, or as COCO labels with their masks."""
 
 import csv
 import json
-from collections.abc import Iterator
-from io import BytesIO, StringIO
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from io import StringIO
+from typing import Any
 
 import numpy as np
-from PIL import Image
 
-if TYPE_CHECKING:
-    from helpers.result import Result
-
+COCO_FORMAT = 1
 COLUMNS = "photo", "class", "object", "x", "y", "score", "x0", "y0", "x1", "y1", "area"
 
 
-def save(result: "Result", path: Path, overwrite: bool) -> None:
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".json", ".png", ".jpg", ".jpeg"):
-        raise ValueError(f"Cannot save {path}: its name must end in .png, .jpg, .csv or .json.")
-    if path.exists() and not overwrite:
-        raise FileExistsError(
-            f"{path} exists already. Choose another name, or pass overwrite=True."
-        )
-    content = (
-        _csv(result)
-        if suffix == ".csv"
-        else _coco(result)
-        if suffix == ".json"
-        else _picture(result, suffix)
-    )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+@dataclass(frozen=True)
+class Counted:
+    """One object, in the photo's pixels. Its mask covers only a rectangle, from `corner` on."""
+
+    point: np.ndarray
+    score: float
+    corner: np.ndarray
+    mask: np.ndarray
 
 
-def _picture(result: "Result", suffix: str) -> bytes:
-    file = BytesIO()
-    result.captioned((1600, 1600)).save(file, Image.registered_extensions()[suffix], quality=92)
-    return file.getvalue()
-
-
-def _csv(result: "Result") -> bytes:
+def as_csv(photo: str, size: tuple[int, int], kind: str, objects: Iterable[Counted]) -> bytes:
     file = StringIO()
-    writer, words = csv.writer(file), [_as_text(result.scene.name), _as_text(result.text)]
+    writer = csv.writer(file)
     writer.writerow(COLUMNS)
-    for number, (point, entry) in enumerate(
-        zip(result.points, _annotations(result), strict=True), 1
-    ):
-        x, y, width, height = entry["bbox"]
-        writer.writerow(
-            [
-                *words,
-                number,
-                *(f"{value:.1f}" for value in point),
-                entry["score"],
-                x,
-                y,
-                x + width,
-                y + height,
-                entry["area"],
-            ]
-        )
-    return file.getvalue().encode(
-        "utf-8-sig", errors="replace"
-    )  # without the mark, Excel garbles accents
+    for number, each in enumerate(objects, 1):
+        entry = _annotation(number, each, size)
+        x0, y0, width, height = entry["bbox"]
+        box = x0, y0, x0 + width, y0 + height
+        x, y = (f"{value:.1f}" for value in each.point)
+        names = _as_text(photo), _as_text(kind)
+        writer.writerow([*names, number, x, y, entry["score"], *box, entry["area"]])
+    # Without the byte-order mark, Excel garbles accents.
+    return file.getvalue().encode("utf-8-sig", errors="replace")
 
 
-def _as_text(words: str) -> str:
-    """A spreadsheet would run what looks like a formula. It takes a leading apostrophe to mean text."""
-    return f"'{words}" if words.lstrip().startswith(("=", "+", "-", "@")) else words
-
-
-def _coco(result: "Result") -> bytes:
-    width, height = result.scene.photo.size
+def as_coco(photo: str, size: tuple[int, int], kind: str, objects: Iterable[Counted]) -> bytes:
+    width, height = size
     labels = {
-        "info": {"description": "Model-labelled by counting-course", "format": 1},
-        "images": [{"id": 1, "file_name": result.scene.name, "width": width, "height": height}],
-        "categories": [{"id": 1, "name": result.text or "object"}],
-        "annotations": list(_annotations(result)),
+        "info": {"description": "Model-labelled by counting-course", "format": COCO_FORMAT},
+        "images": [{"id": 1, "file_name": photo, "width": width, "height": height}],
+        "categories": [{"id": 1, "name": kind}],
+        "annotations": [_annotation(number, each, size) for number, each in enumerate(objects, 1)],
     }
     return json.dumps(labels).encode()
 
 
-def _annotations(result: "Result") -> Iterator[dict[str, Any]]:
+def _as_text(words: str) -> str:
+    """A spreadsheet would run what looks like a formula. A leading apostrophe means text."""
+    return f"'{words}" if words.lstrip().startswith(("=", "+", "-", "@")) else words
+
+
+def _annotation(number: int, counted: Counted, size: tuple[int, int]) -> dict[str, Any]:
     from pycocotools import mask as rle
 
-    width, height = result.scene.photo.size
-    for index, score in enumerate(result.scores.tolist()):
-        # Only the part around the object is enlarged, so the time doesn't grow with objects × megapixels.
-        (x0, y0), part = result.masks.part(index)
-        columns, rows = np.nonzero(np.diff(part.T, axis=1, prepend=False, append=False))
-        places, times = np.unique((x0 + columns) * height + y0 + rows, return_counts=True)
-        runs = np.diff([0, *places[(times == 1) & (places < width * height)], width * height])
-        mask = rle.frPyObjects({"size": [height, width], "counts": runs.tolist()}, height, width)
-        yield {
-            "id": index + 1,
-            "image_id": 1,
-            "category_id": 1,
-            "iscrowd": 0,
-            "score": float(f"{score:.5g}"),
-            "bbox": rle.toBbox(mask).astype(int).tolist(),
-            "area": int(part.sum()),
-            "segmentation": mask | {"counts": mask["counts"].decode()},
-        }
+    width, height = size
+    runs = {"size": [height, width], "counts": _run_lengths(counted, size)}
+    encoded = rle.frPyObjects(runs, height, width)
+    return {
+        "id": number,
+        "image_id": 1,
+        "category_id": 1,
+        "iscrowd": 0,
+        "score": float(f"{counted.score:.5g}"),
+        "bbox": rle.toBbox(encoded).astype(int).tolist(),
+        "area": int(counted.mask.sum()),
+        "segmentation": encoded | {"counts": encoded["counts"].decode()},
+    }
+
+
+def _run_lengths(counted: Counted, size: tuple[int, int]) -> list[int]:
+    """COCO's runs down the photo's columns, found without ever making a mask of its whole size."""
+    width, height = size
+    x0, y0 = counted.corner
+    columns, rows = np.nonzero(np.diff(counted.mask.T, axis=1, prepend=False, append=False))
+    changes, times = np.unique((x0 + columns) * height + y0 + rows, return_counts=True)
+    # A run that ends at the foot of a column and starts again at the head of the next is one run.
+    changes = changes[(times == 1) & (changes < width * height)]
+    return np.diff([0, *changes, width * height]).tolist()

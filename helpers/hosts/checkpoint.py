@@ -3,7 +3,6 @@
 import json
 import os
 import tempfile
-from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 
@@ -30,7 +29,7 @@ def save_checkpoint(host: Host, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as name:
         host.save(Path(name))
-        index = {"format": FORMAT, "host": host.name, "settings": asdict(host.settings)}
+        index = {"format": FORMAT, "host": host.name, "settings": host.settings.stored()}
         Path(name, INDEX).write_text(json.dumps(index, indent=1))
         for file in sorted(Path(name).iterdir(), key=lambda file: file.name == INDEX):
             file.replace(folder / file.name)

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from helpers.hosts.host import Host
+from helpers.improved.tiles import cover
 from helpers.networks.progress import progress
 from helpers.sam.scene import Scene
-from helpers.tiles import cover
 
 
 def detect(host: Host, scene: Scene, text: str) -> tuple[np.ndarray, np.ndarray, int]:

@@ -17,7 +17,7 @@ from transformers.models.grounding_dino.modeling_grounding_dino import (
 
 from helpers.arguments.checks import tidy_text
 from helpers.countse.loss import Prediction
-from helpers.countse.selection import Scale, exemplar_tokens, select, text_scores
+from helpers.countse.selection import Scale, exemplar_tokens, soft_exemplars, text_scores
 from helpers.countse.settings import SCALES, CountSESettings
 from helpers.files.photos import load_photo
 from helpers.hosts.augment import augmented, resized
@@ -177,7 +177,7 @@ class GroundingHost(Host):
         """Equation 6: before the encoder runs, the exemplar tokens take the placeholders' places."""
         text, (maps, grids) = given["text_features"].clone(), _maps(given)
         scales = _scales(maps, grids, text[0, caption.alone])
-        tokens = torch.stack(exemplar_tokens(maps, select(scales, self.settings)))
+        tokens = torch.stack(exemplar_tokens(maps, soft_exemplars(scales, self.settings)))
         text[0, caption.stop : caption.stop + SCALES] = tokens.to(text.dtype)
         return positional, given | {"text_features": text}
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from helpers.countse.pyramid import scales_of
-from helpers.countse.selection import exemplar_tokens, select
+from helpers.countse.selection import exemplar_tokens, soft_exemplars
 from helpers.countse.settings import CountSESettings
 from helpers.networks.owl import Pyramid
 from helpers.tokens.metrics import cosine
@@ -40,7 +40,7 @@ def propose(pyramid: Pyramid, text: str, settings: CountSESettings) -> Proposals
     tokens = [_against(10 * similarity[best], np.zeros_like(sides[best]), similarity.max())]
     if "exemplars" not in settings.without:
         described = pyramid.split(np.column_stack([pyramid.centred, sides, similarity]))
-        for token in exemplar_tokens(described, select(scales_of(pyramid, text), settings)):
+        for token in exemplar_tokens(described, soft_exemplars(scales_of(pyramid, text), settings)):
             likeness = cosine(pyramid.centred[best], token[None, :-3])[:, 0]
             tokens.append(
                 _against(3 * likeness, sides[best] - token[-3:-1], token[-1] - similarity.max())

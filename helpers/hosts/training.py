@@ -177,7 +177,7 @@ def _claim(folder: Path, host: Host, examples: Sequence[Example], recipe: Recipe
             [(each.name, each.text, np.asarray(each.points, float).tolist()) for each in examples]
         ).encode()
     )
-    run = {"host": host.name, "photos": photos, **asdict(host.settings), **asdict(recipe)}
+    run = {"host": host.name, "photos": photos, **host.settings.stored(), **asdict(recipe)}
     note, text = (
         folder / "run.json",
         json.dumps({key: run[key] for key in run if key != "epochs"}, indent=1),

@@ -1,126 +1,77 @@
-"""Six improvements to verifying candidates. The score is the plain mean of the terms that are switched on."""
+"""The default's score: the plain mean of a list of terms, each near 1 for a true object.
 
+A term compares n candidates with m standards, and gives (n, m).
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
-from helpers.improved.candidates import fits, size_likeness
-from helpers.sam import masks
 from helpers.sam.decoded import Candidates
 from helpers.sam.scene import Scene
-from helpers.tokens.loop import Step
-from helpers.tokens.metrics import cosine
-from helpers.tokens.paper import PaperStages
+from helpers.tokens.metrics import cosine, directions
 
-CONFIDENT = 0.015  # how far above the threshold a find must score to shape the second prototype
+SIZE_PENALTY = 0.1  # for each factor of e in area, on the scale of a cosine
+
+
+def mean_of_terms(
+    candidates: Candidates, standards: Candidates, terms: Sequence[Callable]
+) -> np.ndarray:
+    """Each candidate's score (n,) against the standard that it resembles most."""
+    total = sum(term(candidates, standards) for term in terms)  # (n, m)
+    return np.max(total, axis=1) / len(terms)
+
+
+def embedding_term(candidates: Candidates, standards: Candidates) -> np.ndarray:
+    """Is it made of the same stuff, in SAM's eyes?"""
+    return cosine(candidates.pooled, standards.pooled)
+
+
+def quality_term(candidates: Candidates, standards: Candidates) -> np.ndarray:
+    """Does SAM take the mask for one whole object? That is the same against every standard."""
+    return np.repeat(candidates.quality[:, None], len(standards), axis=1)
+
+
+def size_term(candidates: Candidates, standards: Candidates) -> np.ndarray:
+    return size_likeness(candidates.area, standards.area)
+
+
+def dino_term(candidates: Candidates, standards: Candidates) -> np.ndarray:
+    """Ask a second encoder, which knows kinds of thing better than SAM does."""
+    return cosine(candidates.dino, standards.dino)
+
+
+# By the names that `without` knows them by.
+TERMS = {"likeness": embedding_term, "quality": quality_term, "size": size_term, "dino": dino_term}
+
+
+def size_likeness(area: np.ndarray, other_area: np.ndarray) -> np.ndarray:
+    """1 for equal areas, and less the more they differ: (n,) and (m,) to (n, m)."""
+    log_area = np.log(np.maximum(area, 1))  # a mask may be empty
+    return 1 - SIZE_PENALTY * np.abs(log_area[:, None] - np.log(other_area))
+
+
+def dino_under_masks(scene: Scene, candidates: Candidates) -> np.ndarray:
+    return scene.mean_under(candidates, scene.dino)
+
+
+def with_prototype(exemplars: Candidates) -> Candidates:
+    """The standards: each exemplar, so that unlike kinds can be counted, and their prototype."""
+    return Candidates.join([exemplars, prototype(exemplars)])
 
 
 def prototype(group: Candidates) -> Candidates:
     """One typical member: the group's mean directions, and the geometric mean of its areas."""
-
-    def mean_direction(vectors: np.ndarray) -> np.ndarray:
-        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)).mean(
-            axis=0, keepdims=True
-        )
-
-    area = np.exp(np.log(group.area).mean(keepdims=True))
     return replace(
-        group[:1], pooled=mean_direction(group.pooled), extra=mean_direction(group.extra), area=area
+        group[:1].without_masks(),
+        pooled=directions(group.pooled).mean(axis=0, keepdims=True),
+        dino=directions(group.dino).mean(axis=0, keepdims=True),
+        features=group.features.mean(axis=0, keepdims=True),
+        area=np.exp(np.log(group.area).mean(keepdims=True)),
     )
 
 
-class Likeness(PaperStages):
-    """Compare pooled embeddings with the exemplars and their prototype. The list never grows, so it can't drift."""
-
-    def terms(self, candidates: Candidates, references: Candidates) -> list[np.ndarray]:
-        """Scores (candidates, references), each near 1 for a true object."""
-        return [cosine(candidates.pooled, references.pooled)]
-
-    def judge(self, candidates: Candidates, references: Candidates) -> np.ndarray:
-        terms = self.terms(candidates, references)
-        return np.max(sum(terms), axis=1) / len(terms)
-
-    def with_prototype(self, *finds: Candidates) -> Candidates:
-        return Candidates.join(
-            [self.references, prototype(Candidates.join([self.references, *finds]))]
-        )
-
-    @cached_property
-    def standards(self) -> Candidates:
-        return self.with_prototype()
-
-    def score(self, candidates: Candidates) -> np.ndarray:
-        return self.judge(candidates, self.standards)
-
-
-class Quality(Likeness):
-    """Count SAM's own confidence that the mask is one whole object."""
-
-    def terms(self, candidates: Candidates, references: Candidates) -> list[np.ndarray]:
-        return [*super().terms(candidates, references), candidates.quality[:, None]]
-
-
-class Size(Likeness):
-    """Prefer masks of the exemplars' size."""
-
-    def terms(self, candidates: Candidates, references: Candidates) -> list[np.ndarray]:
-        return [
-            *super().terms(candidates, references),
-            size_likeness(candidates.area, references.area),
-        ]
-
-
-class Dino(Likeness):
-    """Ask a second encoder, which knows kinds of thing better than SAM does."""
-
-    @staticmethod
-    def describe(scene: Scene, candidates: Candidates) -> Candidates:
-        return (
-            candidates
-            if candidates.extra.size
-            else replace(candidates, extra=pool_dino(scene, candidates.masks))
-        )
-
-    def terms(self, candidates: Candidates, references: Candidates) -> list[np.ndarray]:
-        return [*super().terms(candidates, references), cosine(candidates.extra, references.extra)]
-
-
-class SecondLook(Likeness):
-    """At the end, judge every candidate again, against a prototype of the confident finds."""
-
-    def start(self) -> np.ndarray:
-        self.seen = [self.exemplars]
-        return super().start()
-
-    def update(self, step: Step) -> np.ndarray:
-        self.seen.append(step.candidates[fits(step.candidates.area, self.references)])
-        return super().update(step)
-
-    def suppress(self, found: Candidates, scores: np.ndarray) -> tuple[Candidates, np.ndarray]:
-        found, scores = super().suppress(found, scores)
-        confident = found[scores >= self.settings.threshold + CONFIDENT]
-        seen = Candidates.join(self.seen)
-        scores = self.judge(seen, self.with_prototype(confident)) + self.allowance(len(found))
-        accepted = (scores >= self.settings.threshold) | (
-            np.arange(len(seen)) < len(self.exemplars)
-        )
-        return super().suppress(seen[accepted], scores[accepted])
-
-    def allowance(self, finds: int) -> float:
-        return 0
-
-
-class Crowd(SecondLook):
-    """In a crowd, objects hide each other and score lower. So the more were found, the kinder the second look."""
-
-    def allowance(self, finds: int) -> float:
-        return 0.02 * np.log(max(finds / 20, 1))
-
-
-def pool_dino(scene: Scene, packed: np.ndarray) -> np.ndarray:
-    coverage = masks.coverage(packed, scene.grid).reshape(len(packed), len(scene.cell_centres))
-    covered = coverage.any(axis=0)
-    return (coverage[:, covered].astype(float) @ scene.dino[covered].astype(float)).astype(
-        np.float32
-    )
+def keep_the_list(standards: Candidates, finds: Candidates) -> Candidates:
+    """Finds never become standards, so one false find can't start a chain."""
+    return standards

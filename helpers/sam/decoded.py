@@ -1,6 +1,6 @@
-"""What the decoder says about prompts: four masks each, of which a method picks one as its candidate."""
+"""What the decoder says about prompts: four masks each, of which one becomes the candidate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,11 +14,7 @@ def record_type(mask_height: int) -> np.dtype:
         [
             ("prompt", "<f4", 4),  # a box x0, y0, x1, y1, or a point x, y, x, y
             ("quality", "<f4", 4),  # SAM's own guess at each mask's IoU with a real object
-            (
-                "stability",
-                "<f4",
-                4,
-            ),  # how much of a mask survives moving its logit cut-off from -1 to 1
+            ("stability", "<f4", 4),  # the share of a mask left when its cut-off goes from -1 to 1
             ("area", "<i4", 4),
             ("centre", "<f4", (4, 2)),
             ("box", "<i2", (4, 4)),
@@ -41,7 +37,8 @@ class Candidates:
     token: np.ndarray  # (n, 256)
     pooled: np.ndarray  # (n, 256)
     masks: np.ndarray  # (n, height, 32), packed
-    extra: np.ndarray  # (n, 0), unless a method adds a second encoder's features
+    dino: np.ndarray  # (n, 384) from the stage `dino`, or (n, 0)
+    features: np.ndarray  # (n, k) from the stage `describe`, or (n, 0)
 
     @classmethod
     def pick(cls, decoded: np.recarray, mask: int | np.ndarray, token: int = 0) -> Self:
@@ -49,23 +46,27 @@ class Candidates:
         chosen = np.arange(len(decoded)), mask
         return cls(
             prompt=decoded.prompt.copy(),
-            extra=np.zeros((len(decoded), 0), np.float32),
             token=decoded.tokens[:, token].astype(np.float32),
             pooled=decoded.pooled[chosen].astype(np.float32),
-            **{
-                name: decoded[name][chosen]
-                for name in ("quality", "area", "centre", "box", "masks")
-            },
+            quality=decoded.quality[chosen],
+            area=decoded.area[chosen],
+            centre=decoded.centre[chosen],
+            box=decoded.box[chosen],
+            masks=decoded.masks[chosen],
+            dino=np.zeros((len(decoded), 0), np.float32),
+            features=np.zeros((len(decoded), 0), np.float32),
         )
 
     @classmethod
     def join(cls, groups: list[Self]) -> Self:
-        return cls(
-            **{
-                name: np.concatenate([vars(group)[name] for group in groups])
-                for name in vars(groups[0])
-            }
-        )
+        fields = {}
+        for name in vars(groups[0]):
+            fields[name] = np.concatenate([getattr(group, name) for group in groups])
+        return cls(**fields)
+
+    def without_masks(self) -> Self:
+        """For comparing with candidates of any scene, where these masks would mean nothing."""
+        return replace(self, masks=self.masks[:, :0])
 
     def vectors(self, space: str) -> np.ndarray:
         """What describes each candidate (n, 256) in the space "token" or "embedding"."""

@@ -12,7 +12,8 @@ CELL = 4
 def pack(pixels: np.ndarray) -> np.ndarray:
     """Booleans (..., height, width ≤ 256) to packed masks."""
     packed = np.zeros((*pixels.shape[:-1], SIDE // 8), np.uint8)
-    packed[..., : -(-pixels.shape[-1] // 8)] = np.packbits(pixels, axis=-1)
+    used = np.packbits(pixels, axis=-1)
+    packed[..., : used.shape[-1]] = used
     return packed
 
 
@@ -33,9 +34,9 @@ def union(masks: np.ndarray) -> np.ndarray:
 
 def cells_inside(masks: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     """Which cells (..., rows, columns) have their centre in each mask."""
-    return unpack(masks[..., CELL // 2 :: CELL, :])[..., : grid[0], CELL // 2 :: CELL][
-        ..., : grid[1]
-    ]
+    centres = slice(CELL // 2, None, CELL)
+    rows, columns = grid
+    return unpack(masks[..., centres, :])[..., centres][..., :rows, :columns]
 
 
 def coverage(masks: np.ndarray, grid: tuple[int, int]) -> np.ndarray:

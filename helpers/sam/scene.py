@@ -1,6 +1,7 @@
 """A scene: one photo, seen by one SAM, which is never asked the same thing twice."""
 
 import os
+from collections.abc import Callable, Hashable
 from functools import cached_property, lru_cache
 from pathlib import Path
 from threading import Lock
@@ -15,8 +16,9 @@ from helpers.networks.dino import dino_features
 from helpers.networks.owl import Pyramid, pyramid_of
 from helpers.networks.progress import progress
 from helpers.sam import masks
-from helpers.sam.decoded import record_type
+from helpers.sam.decoded import Candidates, record_type
 from helpers.sam.models import resolve_model
+from helpers.sam.table import CandidateTable
 
 if TYPE_CHECKING:
     from helpers.sam.network import PromptDecoder
@@ -54,6 +56,8 @@ class Scene:
         )
         self._crops: dict[tuple[int, int, int, int], Scene] = {}
         self._previews: dict[tuple[int, int], Image.Image] = {}
+        self._table: CandidateTable | None = None
+        self.named_boxes: dict[str, np.ndarray] = {}  # the exemplars chosen for each word so far
         rows, columns = np.indices(self.grid).reshape(2, -1)
         self.cell_centres = (np.stack([columns, rows], axis=1, dtype=np.float32) + 0.5) * masks.CELL
 
@@ -91,6 +95,39 @@ class Scene:
         """Decode every cell, so that no later setting or seed needs the decoder."""
         self._decode_missing(np.tile(self.cell_centres, 2))
         return self
+
+    def candidates(
+        self, cells: np.ndarray, recipe: Hashable, find: Callable[[np.ndarray], Candidates]
+    ) -> Candidates:
+        """`find(cells)`, remembered for as long as the `recipe` stays the same."""
+        table = self._table
+        if table is None or table.recipe != recipe:
+            table = self._table = CandidateTable(len(self.cell_centres), recipe)
+        return table.rows(cells, find)
+
+    def to_mask_pixels(self, places: np.ndarray) -> np.ndarray:
+        """Points (n, 2) or boxes (n, 4), from the photo's pixels."""
+        return (places.reshape(-1, 2) * self.scale).reshape(places.shape)
+
+    def cells_under(self, candidates: Candidates) -> np.ndarray:
+        """Which cells (rows, columns) have their centre in any of these masks."""
+        return masks.cells_inside(masks.union(candidates.masks), self.grid)
+
+    def cells_numbered(self, cells: np.ndarray) -> np.ndarray:
+        """Which cells (rows, columns) have these numbers."""
+        chosen = np.zeros(self.grid, bool)
+        chosen.flat[cells] = True
+        return chosen
+
+    def mean_under(self, candidates: Candidates, values: np.ndarray) -> np.ndarray:
+        """Values (rows, columns, k) or (cells, k), averaged under each mask: (n, k)."""
+        cells = len(self.cell_centres)
+        coverage = masks.coverage(candidates.masks, self.grid).reshape(len(candidates), cells)
+        covered = coverage.any(axis=0)
+        # In float64, a mask's mean doesn't depend on which others are computed with it.
+        weights = coverage[:, covered].astype(float)
+        sums = weights @ np.reshape(values, (cells, -1))[covered].astype(float)
+        return (sums / weights.sum(axis=1, keepdims=True).clip(1)).astype(np.float32)
 
     def crop(self, region: tuple[int, int, int, int]) -> "Scene":
         """The scene of a part x0, y0, x1, y1 of the photo, which SAM sees enlarged."""

@@ -1,4 +1,4 @@
-"""From the user's boxes and points to exemplars: a mask, a pooled embedding and a token for each."""
+"""From the user's boxes and points to exemplars: a mask, an embedding and a token for each."""
 
 from dataclasses import replace
 
@@ -9,6 +9,9 @@ from helpers.sam.decoded import Candidates
 from helpers.sam.scene import Scene
 from helpers.tokens.nms import box_iou, iou
 
+HEAP = 1 / 8  # a mask of more of the photo than this is hardly one of many objects
+TRIED_CELLS = np.linspace(0.1, 0.9, 5)  # how far through an exemplar's cells, row by row
+
 
 def find_exemplars(scene: Scene, prompts: np.ndarray, token: int = 0) -> Candidates:
     """Prompts (n, 4) are in the photo's pixels: boxes, or points given as x, y, x, y."""
@@ -17,39 +20,38 @@ def find_exemplars(scene: Scene, prompts: np.ndarray, token: int = 0) -> Candida
         raise ValueError(
             "SAM finds no object at one of the boxes or points. Choose larger or clearer exemplars."
         )
-    twins = [
-        _point_twin(scene, mask, centre)
-        for mask, centre in zip(exemplars.masks, exemplars.centre, strict=True)
-    ]
-    return replace(
-        exemplars,
-        token=np.array([twin.tokens[token] for twin in twins], np.float32).reshape(-1, 256),
-    )
+    # Candidates come from points, and a box's token is unlike any point's.
+    tokens = np.zeros_like(exemplars.token)
+    for number in range(len(exemplars)):
+        twin = point_that_gives(scene, exemplars.masks[number], exemplars.centre[number])
+        tokens[number] = twin.tokens[token]
+    return replace(exemplars, token=tokens)
 
 
 def find_masks(scene: Scene, prompts: np.ndarray) -> Candidates:
     """Of its four masks, a box takes the one that fits it best, and a click the surest."""
-    decoded = scene.decode(prompts * np.tile(scene.scale, 2))
-    too_large = (
-        decoded.area > np.prod(scene.mask_shape) / 8
-    )  # to be one of many objects: it is the heap
-    sure = decoded.quality * decoded.stability - too_large
-    merit = np.where(
-        is_point(prompts)[:, None], sure, box_iou(decoded.box, decoded.prompt[:, None])
-    )
-    return Candidates.pick(decoded, np.where(decoded.area > 0, merit, -np.inf).argmax(axis=1))
+    decoded = scene.decode(scene.to_mask_pixels(prompts))
+    fit = box_iou(decoded.box, decoded.prompt[:, None])  # (n, 4)
+    merit = np.where(is_point(prompts)[:, None], sureness(scene, decoded), fit)
+    merit[decoded.area == 0] = -np.inf
+    return Candidates.pick(decoded, merit.argmax(axis=1))
+
+
+def sureness(scene: Scene, decoded: np.recarray) -> np.ndarray:
+    """How sure SAM is of each mask (n, 4), from 0 to 1. The whole heap gets 1 less."""
+    is_heap = decoded.area > HEAP * np.prod(scene.mask_shape)
+    return decoded.quality * decoded.stability - is_heap
 
 
 def is_point(prompts: np.ndarray) -> np.ndarray:
     return (prompts[:, :2] == prompts[:, 2:]).all(axis=1)
 
 
-def _point_twin(scene: Scene, mask: np.ndarray, centre: np.ndarray) -> np.record:
-    """A box's token is unlike any point's. So try a few cells in its mask, and take the one that gives that mask."""
+def point_that_gives(scene: Scene, mask: np.ndarray, centre: np.ndarray) -> np.record:
+    """Of a few cells in the mask, the decoded one whose own mask is most like it."""
     inside = np.flatnonzero(masks.cells_inside(mask, scene.grid))
-    if not len(inside):
+    if not len(inside):  # the mask lies between cells
         inside = np.linalg.norm(scene.cell_centres - centre, axis=1).argmin(keepdims=True)
-    tried = scene.decode_cells(inside[(np.linspace(0.1, 0.9, 5) * len(inside)).astype(int)])
-    return tried[
-        iou(masks.area(tried.masks[:, 0] & mask), tried.area[:, 0], masks.area(mask)).argmax()
-    ]
+    tried = scene.decode_cells(inside[(TRIED_CELLS * len(inside)).astype(int)])
+    shared = masks.area(tried.masks[:, 0] & mask)
+    return tried[iou(shared, tried.area[:, 0], masks.area(mask)).argmax()]

@@ -7,8 +7,6 @@ import numpy as np
 from helpers.sam import masks
 from helpers.sam.decoded import Candidates
 
-Overlap = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-
 
 def iou(shared: np.ndarray, area: np.ndarray, other_area: np.ndarray) -> np.ndarray:
     """Intersection over union, from the pixels that two masks share and their areas."""
@@ -16,22 +14,24 @@ def iou(shared: np.ndarray, area: np.ndarray, other_area: np.ndarray) -> np.ndar
 
 
 def box_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The same for boxes (..., 4)."""
-    return iou(shared_area(a, b), shared_area(a, a), shared_area(b, b))
+    """The same for boxes (..., 4), each x0, y0, x1, y1."""
+    return iou(shared_area(a, b), box_area(a), box_area(b))
+
+
+def box_area(boxes: np.ndarray) -> np.ndarray:
+    return shared_area(boxes, boxes)
 
 
 def shared_area(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    width, height = (
-        (np.minimum(a[..., k + 2], b[..., k + 2]) - np.maximum(a[..., k], b[..., k])).clip(0)
-        for k in (0, 1)
-    )
-    return width * height
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return width.clip(0) * height.clip(0)
 
 
 def suppress(
-    found: Candidates, priority: np.ndarray, limit: float, overlap: Overlap = iou
+    found: Candidates, priority: np.ndarray, limit: float, overlap: Callable = iou
 ) -> np.ndarray:
-    """Indices of the masks kept: going down by priority, each removes those overlapping it above `limit`."""
+    """The indices kept. Going down by priority, each mask removes those that overlap it much."""
     x0, y0, x1, y1 = found.box.T.copy()
     waiting = np.ones(len(found), bool)
     kept = []
@@ -40,10 +40,9 @@ def suppress(
             continue
         kept.append(best)
         waiting[best] = False
-        # Masks can only meet where their boxes do.
-        near = np.flatnonzero(
-            waiting & (x0 < x1[best]) & (x1 > x0[best]) & (y0 < y1[best]) & (y1 > y0[best])
-        )
+        # Masks can only meet where their boxes do, so most pairs need no look at their pixels.
+        boxes_meet = (x0 < x1[best]) & (x1 > x0[best]) & (y0 < y1[best]) & (y1 > y0[best])
+        near = np.flatnonzero(waiting & boxes_meet)
         if len(near):
             rows = slice(y0[best], y1[best])
             shared = masks.area(found.masks[near, rows] & found.masks[best, rows])

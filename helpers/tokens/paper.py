@@ -1,92 +1,90 @@
-"""The paper's method, unimproved, as stages of the loop."""
+"""The paper's method, unimproved: its list of stages, and the small ones among them."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
 from helpers.sam import masks
 from helpers.sam.decoded import Candidates
 from helpers.sam.scene import Scene
-from helpers.tokens.loop import Step
-from helpers.tokens.metrics import METRICS
+from helpers.tokens.metrics import Metric, as_metric
 from helpers.tokens.nms import iou, suppress
-from helpers.tokens.prior import mean_embedding, prior_from, similarity_map, update_prior
+from helpers.tokens.prior import mean_prior, sample_cells, update_prior
+from helpers.tokens.settings import Settings
+from helpers.tokens.stages import Outcome, Search, Stages
 
-if TYPE_CHECKING:
-    from helpers.tokens.settings import Settings
+
+def paper_stages(settings: Settings, exemplar_areas: np.ndarray) -> Stages:
+    """`partial` fills in a function's last arguments, so that it fits its stage."""
+    metric = as_metric(settings.metric)
+    return Stages(
+        prior=partial(mean_prior, areas=exemplar_areas),
+        sample=sample_cells,
+        propose=partial(same_mask, number=settings.mask),
+        dino=no_features,
+        describe=no_features,
+        standards=the_exemplars,
+        score=partial(nearest_score, metric=metric, space=settings.space),
+        plausible=not_empty,
+        verify=partial(within_threshold, metric=metric),
+        clear=accepted_cells,
+        update=update_prior,
+        remember=grow_the_list,
+        quiet=partial(union_hardly_grows, stop_iou=settings.stop_iou),
+        rank=by_quality,
+        suppress=suppress,
+        review=no_review,
+    )
 
 
-class PaperStages:
-    """The stages of one run. `references` are all the exemplars, and `exemplars` those that lie in this scene."""
+def same_mask(decoded: np.recarray, exemplars: Candidates, number: int) -> np.ndarray:
+    return np.full(len(decoded), number)
 
-    def __init__(
-        self, scene: Scene, exemplars: Candidates, references: Candidates, settings: "Settings"
-    ) -> None:
-        self.scene, self.exemplars, self.references, self.settings = (
-            scene,
-            exemplars,
-            references,
-            settings,
-        )
-        self.metric = METRICS[settings.metric]
-        self.exemplar_list = references.vectors(settings.space)
-        self.union = masks.union(exemplars.masks)
-        self.quiet_iterations = 0
 
-    def start(self) -> np.ndarray:
-        """The first prior, less the exemplars, which need no finding."""
-        prior = prior_from(self.similarity(), self.settings.temperature)
-        return update_prior(prior, self.cells_of(self.exemplars.masks), np.array(False), decay=1)
+def no_features(scene: Scene, candidates: Candidates) -> np.ndarray:
+    return np.zeros((len(candidates), 0), np.float32)
 
-    def similarity(self) -> np.ndarray:
-        return similarity_map(self.scene.embedding, mean_embedding(self.references))
 
-    def propose(self, cells: np.ndarray) -> Candidates:
-        return Candidates.pick(
-            self.scene.decode_cells(cells), self.settings.mask, self.settings.token
-        )
+def the_exemplars(exemplars: Candidates) -> Candidates:
+    return exemplars
 
-    @staticmethod
-    def describe(scene: Scene, candidates: Candidates) -> Candidates:
-        """A place to add features. The paper needs none beyond the decoder's."""
-        return candidates
 
-    def score(self, candidates: Candidates) -> np.ndarray:
-        return self.metric.nearest(candidates.vectors(self.settings.space), self.exemplar_list)
+def nearest_score(
+    candidates: Candidates, standards: Candidates, metric: Metric, space: str
+) -> np.ndarray:
+    return metric.nearest(candidates.vectors(space), standards.vectors(space))
 
-    def verify(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
-        scores = self.score(candidates)
-        return scores, self.metric.accepts(scores, self.settings.threshold) & (candidates.area > 0)
 
-    def update(self, step: Step) -> np.ndarray:
-        """Accepted masks leave the prior, and rejected ones become less likely."""
-        accepted, rejected = (
-            step.candidates.masks[step.accepted],
-            step.candidates.masks[~step.accepted],
-        )
-        return update_prior(
-            step.prior, self.cells_of(accepted), self.cells_of(rejected), self.settings.decay
-        )
+def not_empty(candidates: Candidates, exemplars: Candidates) -> np.ndarray:
+    return candidates.area > 0
 
-    def remember(self, finds: Candidates) -> None:
-        """Finds join the exemplar list, and the union of masks that early stopping watches."""
-        self.exemplar_list = np.concatenate(
-            [self.exemplar_list, finds.vectors(self.settings.space)]
-        )
-        before, self.union = self.union, self.union | masks.union(finds.masks)
-        self.quiet_iterations = self.quiet_iterations + 1 if self.is_quiet(finds, before) else 0
 
-    def is_quiet(self, finds: Candidates, union_before: np.ndarray) -> bool:
-        before = masks.area(union_before)
-        return bool(iou(before, before, masks.area(self.union)) > self.settings.stop_iou)
+def within_threshold(
+    candidates: Candidates, scores: np.ndarray, threshold: float, metric: Metric
+) -> np.ndarray:
+    return metric.accepts(scores, threshold)
 
-    def finished(self) -> bool:
-        return self.quiet_iterations >= self.settings.patience
 
-    def suppress(self, found: Candidates, scores: np.ndarray) -> tuple[Candidates, np.ndarray]:
-        kept = suppress(found, found.quality, self.settings.nms)
-        return found[kept], scores[kept]
+def accepted_cells(in_accepted_masks: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """Only what is accepted leaves the prior, so a rejected cell may be asked again."""
+    return in_accepted_masks
 
-    def cells_of(self, packed: np.ndarray) -> np.ndarray:
-        """The cells (rows, columns) inside any of these masks."""
-        return masks.cells_inside(masks.union(packed), self.scene.grid)
+
+def grow_the_list(standards: Candidates, finds: Candidates) -> Candidates:
+    """Every find becomes an exemplar for the iterations after it."""
+    return Candidates.join([standards, finds.without_masks()])
+
+
+def union_hardly_grows(finds: Candidates, union: np.ndarray, stop_iou: float) -> bool:
+    before = masks.area(union)
+    after = masks.area(union | masks.union(finds.masks))
+    shared = before  # the old union lies wholly inside the new one
+    return bool(iou(shared, before, after) > stop_iou)
+
+
+def by_quality(found: Candidates, scores: np.ndarray, is_exemplar: np.ndarray) -> np.ndarray:
+    return found.quality
+
+
+def no_review(search: Search, outcome: Outcome) -> Outcome:
+    return outcome

@@ -1,18 +1,28 @@
-"""Where to look: a probability for each cell, drawn from and then updated (the paper's section 3.1)."""
+"""Where to look: a probability for each cell, drawn from and then updated (section 3.1)."""
 
 import numpy as np
 
-from helpers.sam.decoded import Candidates
 from helpers.tokens.metrics import cosine
 
+# Any colder, and exp(-1 / temperature) would round to 0: most cells could never be drawn.
+COLDEST = 1 / 600
 
-def mean_embedding(exemplars: Candidates) -> np.ndarray:
-    """The mean embedding (256,) under all the exemplars' masks together."""
-    return np.average(exemplars.pooled, axis=0, weights=exemplars.area).astype(np.float32)
+
+def mean_prior(
+    embedding: np.ndarray, exemplars: np.ndarray, temperature: float, areas: np.ndarray
+) -> np.ndarray:
+    """The paper's prior (rows, columns), from the embedding and the exemplars' vectors (m, d)."""
+    similarity = similarity_map(embedding, mean_embedding(exemplars, areas))
+    return prior_from(similarity, temperature)
+
+
+def mean_embedding(exemplars: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """The mean (d,) under all the exemplars' masks, from each one's own mean (m, d) and area."""
+    return np.average(exemplars, axis=0, weights=areas).astype(np.float32)
 
 
 def similarity_map(embedding: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    """The cosine (rows, columns) between each cell of the embedding and one vector (256,)."""
+    """The cosine (rows, columns) between each cell of the embedding and one vector (d,)."""
     cells = embedding.reshape(-1, embedding.shape[-1])
     return cosine(cells, vector[None]).reshape(embedding.shape[:2])
 
@@ -20,30 +30,26 @@ def similarity_map(embedding: np.ndarray, vector: np.ndarray) -> np.ndarray:
 def prior_from(similarity: np.ndarray, temperature: float) -> np.ndarray:
     """softmax(ReLU(similarity) / temperature) over all cells: the paper's equation 1."""
     rectified = np.maximum(similarity, 0).astype(np.float64)
-    weights = np.exp((rectified - rectified.max()) / temperature)
+    weights = np.exp((rectified - rectified.max()) / max(temperature, COLDEST))
     return weights / weights.sum()
 
 
 def sample_cells(prior: np.ndarray, prompts: int, rng: np.random.Generator) -> np.ndarray:
-    """Multinomial draws without replacement: the numbers of `prompts` cells, or of all that have mass.
+    """Draws without replacement: the numbers of `prompts` cells, or of all that have mass.
 
-    Each cell waits an exponential time with its probability as the rate, and the first to finish win.
-    Unlike drawing one by one, a small change in the prior then changes only a few of the cells.
+    Each cell waits an exponential time with its probability as the rate, and the first to finish
+    win. Unlike drawing one by one, a small change in the prior then changes only a few cells.
     """
     waits = rng.exponential(size=prior.size)
     possible = np.flatnonzero(prior)
     log_times = np.log(waits[possible]) - np.log(prior.ravel()[possible])
-    first = (
-        np.argpartition(log_times, prompts)[:prompts]
-        if prompts < len(possible)
-        else np.arange(len(possible))
-    )
-    return possible[first[np.argsort(log_times[first])]]
+    return possible[np.argsort(log_times)[:prompts]]
 
 
 def update_prior(
     prior: np.ndarray, accepted: np.ndarray, rejected: np.ndarray, decay: float
 ) -> np.ndarray:
-    """Zero the accepted cells and multiply the rejected ones by `decay`. Both are booleans like `prior`."""
-    weights = np.where(accepted, 0, np.where(rejected, decay * prior, prior))
+    """Zero the accepted cells, and multiply the rejected ones by `decay`. Both are booleans."""
+    weights = np.where(rejected, decay * prior, prior)
+    weights = np.where(accepted, 0, weights)
     return weights / weights.sum() if weights.any() else weights

@@ -1,0 +1,85 @@
+"""From a preset's name and the user's keywords to checked settings, and on to the stages."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from helpers.arguments.checks import check_numbers, make_settings, parts_named
+from helpers.countse.baseline import OwlSettings
+from helpers.countse.settings import CountSESettings
+from helpers.improved.default import default_stages
+from helpers.improved.grid import GridSettings, grid_stages
+from helpers.improved.settings import IMPROVEMENTS, ImprovedSettings, switched_off
+from helpers.methods.parts import OF_COUNTSE, OF_LOOP, checked, split_parts
+from helpers.tokens.metrics import METRICS
+from helpers.tokens.paper import paper_stages
+from helpers.tokens.settings import SPACES, Settings
+from helpers.tokens.stages import Stages
+
+AnySettings = Settings | OwlSettings | CountSESettings
+PRESETS: dict[str, type[Settings] | type[OwlSettings]] = {
+    "default": ImprovedSettings,
+    "paper": Settings,
+    "grid": GridSettings,
+    "owl": OwlSettings,
+}
+STAGES: dict[str, Any] = {"default": default_stages, "paper": paper_stages, "grid": grid_stages}
+
+
+def choose_settings(
+    preset: str = "default", checkpoint: str | os.PathLike[str] | None = None, **changes: Any
+) -> AnySettings:
+    """A preset's or a checkpoint's settings with these changes, all checked."""
+    if preset not in tuple(PRESETS):
+        raise ValueError(f"preset must be one of {tuple(PRESETS)}, not {preset!r}.")
+    if checkpoint is not None:
+        if preset != "default":
+            raise ValueError("Give a preset or a checkpoint, not both.")
+        return _checkpoint_settings(checkpoint, changes)
+    if preset == "owl":
+        return make_settings(OwlSettings, changes, "preset 'owl'")
+    return loop_settings(preset, changes)
+
+
+def loop_settings(preset: str, changes: dict[str, Any]) -> Settings:
+    plain, parts = split_parts(changes, [*OF_LOOP, "terms", *OF_COUNTSE])
+    settings: Any = make_settings(PRESETS[preset], plain, f"preset {preset!r}")
+    settings = replace(settings, parts=parts)
+    check_numbers(settings)
+    if settings.space not in SPACES:
+        raise ValueError(f"space must be one of {SPACES}, not {settings.space!r}.")
+    if callable(settings.metric):
+        settings = replace(settings, metric=checked("metric", settings.metric))
+    elif settings.metric not in tuple(METRICS):
+        raise ValueError(
+            f"metric must be a function or one of {tuple(METRICS)}, not {settings.metric!r}."
+        )
+    if preset == "default":
+        settings = replace(settings, without=parts_named(settings.without, IMPROVEMENTS))
+        settings = replace(settings, without=switched_off(settings))
+    if "terms" in parts and (preset != "default" or "likeness" in settings.without):
+        raise ValueError(
+            "terms make up the default's likeness, which another preset, metric or space replaces."
+        )
+    if "score" in parts and ("terms" in parts or callable(settings.metric)):
+        raise ValueError("score replaces the metric and the terms, so give only one of the three.")
+    return settings
+
+
+def stages_for(settings: Settings, exemplar_areas: np.ndarray) -> Stages:
+    """The preset's stages, with the user's own functions in their places."""
+    own = {name: part for name, part in settings.parts.items() if name in OF_LOOP}
+    return replace(STAGES[settings.preset](settings, exemplar_areas), **own)
+
+
+def _checkpoint_settings(
+    checkpoint: str | os.PathLike[str], changes: dict[str, Any]
+) -> CountSESettings:
+    from helpers.hosts.checkpoint import load_checkpoint  # loads PyTorch
+
+    plain, parts = split_parts(changes, OF_COUNTSE)
+    trained = load_checkpoint(checkpoint).settings
+    chosen = make_settings(CountSESettings, vars(trained) | plain, "a checkpoint")
+    return replace(chosen, without=chosen.without + trained.without, parts=parts)
