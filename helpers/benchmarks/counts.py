@@ -1,43 +1,26 @@
-"""`python -m helpers bench`: our speed beside the stock library's, in one run and from an empty cache."""
+"""`python -m helpers bench`: our speed beside the stock library's, from an empty cache."""
 
 import os
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
-from typing import Any
 
 import numpy as np
 import psutil
 
-from helpers import samples
+from helpers.benchmarks.clock import timed
+from helpers.benchmarks.sliders import time_lab
 from helpers.benchmarks.stock import time_stock
-from helpers.classroom import (
-    loop_labs,
-    metric_labs,
-    prior_labs,
-    result_labs,
-    sam_labs,
-    space_labs,
-    training_labs,
-    word_labs,
-)
-from helpers.classroom.controls import positions
 from helpers.classroom.count_lab import count_lab
-from helpers.classroom.lab import Lab
-from helpers.classroom.labels import labelled
 from helpers.counting import count
-from helpers.countse.pyramid import scales_of
 from helpers.networks import cache, devices
 from helpers.networks.dino import load_dino
 from helpers.sam import network
 from helpers.sam.models import resolve_model
 from helpers.sam.scene import Scene
 from helpers.samples import Example
-from helpers.samples.composed import composed, composed_lessons
 
 PAPER_PROMPTS = 1438  # the mean in the paper's Table 4
 
@@ -67,7 +50,7 @@ ROWS = {
 
 
 def bench_counts(examples: list[Example], stock_prompts: int) -> str:
-    """A Markdown table. Each side has its own process, with the same threads and allocator, and they take turns."""
+    """A Markdown table. Each side has a process, with the same threads, and they take turns."""
     process = partial(ProcessPoolExecutor, 1, get_context("spawn"))
     rows, tiled, batch_sizes = [], [], None
     with process() as our_process, process() as stock_process:
@@ -80,95 +63,30 @@ def bench_counts(examples: list[Example], stock_prompts: int) -> str:
             ours = our_process.submit(_time_ours, example).result()
             if "tiles" in ours:
                 tiled.append(
-                    f"\n\n{example.name} is left out: its count took {ours['first']:.0f} s in {ours['tiles']} tiles."
+                    f"\n\n{example.name} is left out: "
+                    f"its count took {ours['first']:.0f} s in {ours['tiles']} tiles."
                 )
             else:
                 rows.append(_compare(ours, stock))
     device = devices.pick_device()
     return (
         f"Measured here on {len(rows)} photos: {device}, {devices.pick_precision(device)}, "
-        f"{psutil.cpu_count()} cores. The stock decoder ran {stock_prompts} prompts a photo at its best "
-        f"batch size, {stock['batch']}, and is scaled up from those.\n\n{_table(rows) if rows else ''}{''.join(tiled)}"
+        f"{psutil.cpu_count()} cores. The stock decoder ran {stock_prompts} prompts a photo "
+        f"at its best batch size, {stock['batch']}, and is scaled up from those.\n\n"
+        f"{_table(rows) if rows else ''}{''.join(tiled)}"
     )
-
-
-def bench_labs() -> str:
-    """A Markdown table of every lab in the notebooks."""
-    coins, citrus, pile, pencils, rocks = map(samples.load, samples.IN_NOTEBOOKS)
-    walk, words, crowd = (
-        np.arange(22),
-        ["limes", "grapefruit", "elephants"],
-        composed(0, 500, (1200, 900)),
-    )
-    labs = {
-        "00 count": lambda: count_lab(coins.scene, coins.boxes),
-        "01 prompt": lambda: sam_labs.prompt_lab(citrus.scene, 1000),
-        # The notebook computes the attention beforehand, and any values take as long to draw.
-        "01 attention": lambda: sam_labs.attention_lab(
-            citrus.scene, walk, np.ones((len(walk), 5, *citrus.scene.grid))
-        ),
-        "02 prior": lambda: prior_labs.prior_lab(coins),
-        "03 sampling": lambda: prior_labs.sampling_lab(coins),
-        "04 plane": metric_labs.plane_lab,
-        "04 threshold": lambda: metric_labs.threshold_lab(pile.scene, labelled(pile)),
-        "05 spaces": lambda: space_labs.space_lab(pile, rocks, pencils),
-        "06 loop": lambda: loop_labs.loop_lab(pile),
-        "07 ablations": lambda: result_labs.ablation_lab(pile, pencils, citrus),
-        "08 improvements": lambda: result_labs.improvement_lab(pile, pencils, citrus),
-        "09 selection": lambda: word_labs.selection_lab(
-            citrus.scene, partial(scales_of, citrus.scene.patches), words
-        ),
-        "10 clusters": lambda: word_labs.cluster_lab(
-            citrus.scene, partial(scales_of, citrus.scene.patches), words
-        ),
-        "11 training": lambda: training_labs.training_lab(coins, coins.text, composed_lessons()),
-        "12 by name": lambda: count_lab(citrus.scene, words=words),
-        "00 count, on 500 composed coins": lambda: count_lab(crowd.scene, crowd.boxes),
-    }
-    lines = [
-        "| Lab | Slowest control, 95th percentile | With every budget at its largest |",
-        "|---|---|---|",
-    ]
-    for name, make in labs.items():
-        lab = make()
-        usual = time_lab(lab)
-        budgets = {
-            key: control.max
-            for key, control in lab.controls.items()
-            if key.startswith(("prompts", "iteration"))
-        }
-        lab.move(**budgets)
-        lines.append(
-            f"| {name} | {usual:.0f} ms | {f'{time_lab(lab):.0f} ms' if budgets else ''} |"
-        )
-    return "\n".join(lines)
-
-
-def time_lab(lab: Lab) -> float:
-    """Milliseconds from a control's new value to the encoded picture: the 95th percentile of its worst control."""
-    percentiles = []
-    for control in lab.controls.values():
-        original = control.value
-        values = positions(control, 20)
-        times = [
-            _timed(partial(setattr, control, "value", value))[0]
-            for value in values * (20 // len(values))
-        ]
-        percentiles.append(1000 * np.percentile(times, 95))
-        control.value = original
-    return float(max(percentiles))
 
 
 def _time_ours(example: Example) -> dict[str, float]:
     network.load(*resolve_model()), load_dino()  # neither side is charged for loading weights
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(HELPERS_CACHE=f"{folder}/first", HELPERS_SHARED_CACHE="")
-        first, result = _timed(lambda: count(example.photo, boxes=example.boxes))
+        first, result = timed(lambda: count(example.photo, boxes=example.boxes))
         if len(result.runs) > 1:
             return {"tiles": len(result.runs), "first": first, "prompts": result.prompts_used}
         os.environ["HELPERS_CACHE"] = f"{folder}/prepared"
-        opening, scene = _timed(lambda: Scene(example.photo))
-        encoder, decoder = _timed(lambda: scene.embedding)[0], _timed(scene.prepare)[0]
+        opening, scene = timed(lambda: Scene(example.photo))
+        encoder, decoder = timed(lambda: scene.embedding)[0], timed(scene.prepare)[0]
         slider = time_lab(count_lab(scene, example.boxes))
         new_counts = [
             partial(count, scene, boxes=example.boxes, seed=n, temperature=0.02 * n)
@@ -181,9 +99,9 @@ def _time_ours(example: Example) -> dict[str, float]:
             "encoder": encoder,
             "cells": len(scene.cell_centres),
             "prompt": 1000 * decoder / len(scene.cell_centres),
-            "replay": 1000 * float(np.median([_timed(run)[0] for run in new_counts])),
+            "replay": 1000 * float(np.median([timed(run)[0] for run in new_counts])),
             "paper replay": 1000
-            * float(np.median([_timed(partial(run, preset="paper"))[0] for run in new_counts])),
+            * float(np.median([timed(partial(run, preset="paper"))[0] for run in new_counts])),
             "slider": slider,
             "disk": cache.size_on_disk(scene.key) / 1e6,
             "memory": _peak_memory() / 1e9,
@@ -210,12 +128,6 @@ def _table(rows: list[dict[str, float]]) -> str:
         cells = [f"{figure:,.{0 if figure >= 100 else 1}f}{unit}" for figure in figures]
         lines.append(f"| {label} | {' | '.join(cells)} | {f'{target:,}{unit}' if target else ''} |")
     return "\n".join(lines)
-
-
-def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    value = work()
-    return time.perf_counter() - start, value
 
 
 def _peak_memory() -> int:

@@ -1,4 +1,4 @@
-"""`python -m helpers bench --only sizes`: first counts of small, large and crowded photos, by each kind of prompt."""
+"""`python -m helpers bench --only sizes`: first counts of small, large and crowded photos."""
 
 import os
 import tempfile
@@ -21,7 +21,7 @@ CASES = [
 
 
 def bench_sizes() -> str:
-    """A Markdown table. Each count reads a JPEG file, with an empty cache and the weights loaded."""
+    """A Markdown table. Each count reads a JPEG, with an empty cache and the weights loaded."""
     lines = [
         "| Composed coins | Boxes | Points | Text | Then a new word |",
         "|---|---|---|---|---|",
@@ -50,6 +50,7 @@ def bench_sizes() -> str:
                 start, result = time.perf_counter(), count(result.scene, text="silver coins")
                 cells.append(f"{time.perf_counter() - start:.2f} s")
             lines.append(
-                f"| {objects:,} on {np.prod(size) / 1e6:.1f} megapixels | {' | '.join([*cells, ''][:4])} |"
+                f"| {objects:,} on {np.prod(size) / 1e6:.1f} megapixels "
+                f"| {' | '.join([*cells, ''][:4])} |"
             )
     return "\n".join(lines)

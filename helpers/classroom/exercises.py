@@ -1,4 +1,4 @@
-"""Exercises that check themselves. Each is a function, known by its name, with worked cases and a hint."""
+"""Exercises that check themselves. Each is a function, known by its name, with cases and a hint."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,8 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
         [((40, 100), (6, 2)), ((15, 16), (1, 0)), ((1023, 0), (0, 63))],
     ),
     "mask_from": (
-        "Sum classifier times features over the channels, and keep what is above 0: these are logits.",
+        "Sum classifier times features over the channels, and keep what is above 0: these are "
+        "logits.",
         [(([1, -1], [[[0.2, 0], [3, 1]], [[0, 1], [1, 2]]]), [[True, False], [True, False]])],
     ),
     "mask_iou": (
@@ -46,7 +47,8 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
         [((0.5, 3), 0.125), ((0.01, 128), 0.27625)],
     ),
     "after_rejections": (
-        "Multiply the region's share by decay each time. The rest keeps its mass, and then the two must sum to 1.",
+        "Multiply the region's share by decay each time. The rest keeps its mass, and then the "
+        "two must sum to 1.",
         [((0.5, 0.5, 1), 1 / 3), ((0.9, 0.5, 2), 9 / 13), ((0.3, 1, 5), 0.3)],
     ),
     "expected_objects": (
@@ -62,7 +64,8 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
         [((300, 2), 4800), ((10_000, 0.1), 1)],
     ),
     "best_threshold": (
-        "Try each distance as the threshold, accepting what is at or below it. F1 = 2 hits / (accepted + positives).",
+        "Try each distance as the threshold, accepting what is at or below it. F1 = 2 hits / "
+        "(accepted + positives).",
         [
             (([1, 2, 3, 4, 5], [True, True, False, True, False]), 4),
             (([6, 5, 4, 3, 2, 1], [True, False, False, False, True, True]), 2),
@@ -88,7 +91,8 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
         ],
     ),
     "stops_after": (
-        "The quiet iterations must come in a row: a lively one resets the tally. Count iterations from 1.",
+        "The quiet iterations must come in a row: a lively one resets the tally. Count "
+        "iterations from 1.",
         [
             (([0.5, 0.99, 0.8, 0.97, 0.99, 0.99], 2), 5),
             (([0.99, 0.5, 0.99], 2), 3),
@@ -96,7 +100,8 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
         ],
     ),
     "keep": (
-        "Go down by quality, and compare only with masks that were kept: a removed mask removes nothing.",
+        "Go down by quality, and compare only with masks that were kept: a removed mask removes "
+        "nothing.",
         [
             (([[1, 0.6, 0], [0.6, 1, 0.6], [0, 0.6, 1]], [0.9, 0.8, 0.7], 0.5), [0, 2]),
             (([[1, 0.6, 0], [0.6, 1, 0.1], [0, 0.1, 1]], [0.1, 0.8, 0.9], 0.5), [2, 1]),
@@ -111,7 +116,8 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
         [((10, 10, 30), 0.5), ((8, 10, 10), 0.8)],
     ),
     "best_constant": (
-        "Moving the answer up by 1 adds 1 for each photo below it, and saves 1 for each photo above it.",
+        "Moving the answer up by 1 adds 1 for each photo below it, and saves 1 for each photo "
+        "above it.",
         [(([8, 10, 12, 20, 900],), 12), (([50, 1, 7],), 7)],
     ),
     "size_term": (
@@ -155,7 +161,8 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
         [((0.5,), 0.043322), ((0.9,), 0.0002634)],
     ),
     "cheapest_total": (
-        "Each row gets a column of its own. Taking each row's cheapest free column in turn isn't always best.",
+        "Each row gets a column of its own. Taking each row's cheapest free column in turn "
+        "isn't always best.",
         [(([[1, 2], [2, 9]],), 4), (([[4, 1, 3], [2, 0, 5], [3, 2, 2]],), 5)],
     ),
     "count_confident": (
@@ -167,7 +174,8 @@ EXERCISES: dict[str, tuple[str, list[tuple[tuple, Any]]]] = {
         [((230, [0, 110, 200, 220], 160), 3), ((160, [0, 110], 160), 1)],
     ),
     "presence_threshold": (
-        "Absent names must fall below it, so take that quantile of their scores. NumPy's default quantile will do.",
+        "Absent names must fall below it, so take that quantile of their scores. NumPy's "
+        "default quantile will do.",
         [(([0.1, 0.2, 0.3, 0.4, 0.5, 0.6], 0.8), 0.5), (([0.3, 0.1, 0.2], 1), 0.3)],
     ),
 }
@@ -193,5 +201,6 @@ def mistake(name: str, function: Callable) -> str:
             return f"Your turn: make {name} return its answer."
         if np.shape(answer) != np.shape(expected) or not np.allclose(answer, expected, rtol=1e-3):
             shown = np.round(expected, 4) if isinstance(expected, float) else expected
-            return f"Not yet. {name}({', '.join(map(repr, arguments))}) gave {answer}, not {shown}.\nHint: {hint}"
+            call = f"{name}({', '.join(map(repr, arguments))})"
+            return f"Not yet. {call} gave {answer}, not {shown}.\nHint: {hint}"
     return ""

@@ -12,11 +12,13 @@ from helpers.sam.decoded import Candidates
 from helpers.samples import Example
 from helpers.tokens.exemplars import find_exemplars
 
+SIZE_RANGE = 4  # the factor by which an object's area may lie beyond the exemplars'
+PROMPTS = 800
+
 
 def exemplars_of(example: Example, token: int = 0) -> Candidates:
-    return find_exemplars(
-        example.scene, tidy_prompts(example.boxes, None, example.scene.photo.size), token
-    )
+    prompts = tidy_prompts(example.boxes, None, example.scene.photo.size)
+    return find_exemplars(example.scene, prompts, token)
 
 
 def object_points(example: Example) -> np.ndarray:
@@ -29,15 +31,13 @@ def object_points(example: Example) -> np.ndarray:
 def owners(example: Example) -> np.ndarray:
     """For each cell, the number of the labelled object that a prompt there finds, or -1.
 
-    It finds one if SAM's single mask holds that label and no other, at a quarter to four times an exemplar's area.
+    It finds one if SAM's single mask holds that label and no other, at about an exemplar's size.
     """
     scene, sizes = example.scene.prepare(), exemplars_of(example).area
     found = Candidates.pick(scene.decode_cells(np.arange(len(scene.cell_centres))), mask=0)
     holds = masks.contain(found.masks, object_points(example) * scene.scale)
-    is_object = (
-        (holds.sum(axis=1) == 1) & (found.area >= sizes.min() / 4) & (found.area <= sizes.max() * 4)
-    )
-    return np.where(is_object, holds.argmax(axis=1), -1)
+    fits = (found.area >= sizes.min() / SIZE_RANGE) & (found.area <= sizes.max() * SIZE_RANGE)
+    return np.where(fits & (holds.sum(axis=1) == 1), holds.argmax(axis=1), -1)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Labelled:
     positive: np.ndarray  # (n,) booleans
 
     def vectors(self, space: str) -> tuple[np.ndarray, np.ndarray]:
-        """The candidates' and the exemplars' vectors in the space "token", "embedding" or "cell"."""
+        """The candidates' and the exemplars' vectors, for "token", "embedding" or "cell"."""
         if space == "cell":
             return self.cells, self.exemplars.pooled
         return self.candidates.vectors(space), self.exemplars.vectors(space)
@@ -60,21 +60,23 @@ def labelled(example: Example, token: int = 0, owner: np.ndarray | None = None) 
     """About 800 candidates. Prompts on the exemplars themselves are left out, as too easy."""
     scene, exemplars = example.scene, exemplars_of(example, token)
     owner = owners(example) if owner is None else owner
-    cells = grid_cells(scene.grid, 800)
-    cells = cells[~masks.cells_inside(masks.union(exemplars.masks), scene.grid).flat[cells]]
+    cells = grid_cells(scene.grid, PROMPTS)
+    cells = cells[~scene.cells_under(exemplars).flat[cells]]
     candidates = Candidates.pick(scene.decode_cells(cells), 0, token)
-    return Labelled(
-        exemplars, candidates, scene.embedding.reshape(-1, 256)[cells], owner[cells] >= 0
-    )
+    vectors = scene.embedding.reshape(-1, 256)[cells]
+    return Labelled(exemplars, candidates, vectors, positive=owner[cells] >= 0)
 
 
 def auc(likeness: np.ndarray, positive: np.ndarray) -> float:
-    """The area under the ROC curve: the chance that a positive outscores a negative, ties counting half."""
-    gaps = likeness[positive, None] - likeness[~positive]
-    return float((np.sign(gaps).mean() + 1) / 2) if gaps.size else float("nan")
+    """The area under the ROC curve: the chance that a positive outscores a negative."""
+    from sklearn.metrics import roc_auc_score  # slow to import
+
+    has_both = positive.any() and not positive.all()
+    return float(roc_auc_score(positive, likeness)) if has_both else np.nan
 
 
-def principal_axes(vectors: np.ndarray, number: int = 2) -> np.ndarray:
-    """The directions (d, number) of greatest variance, each signed so that its largest entry is positive."""
-    axes = np.linalg.eigh(np.cov(vectors.T))[1][:, : -number - 1 : -1]
-    return axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(number)])
+def principal_components(vectors: np.ndarray, number: int = 2) -> np.ndarray:
+    """The vectors (n, d) along their directions of greatest variance: (n, number)."""
+    from sklearn.decomposition import PCA
+
+    return PCA(number, svd_solver="covariance_eigh").fit_transform(vectors.astype(float))

@@ -1,4 +1,6 @@
-"""The pictures and labs of notebooks 07 and 08: the ablations, and what they do to single photos."""
+"""The pictures and labs of notebooks 07 and 08: the ablations, and what they do to one photo."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
@@ -12,8 +14,8 @@ from helpers.counting import count
 from helpers.drawing.canvas import PANEL
 from helpers.drawing.sheets import side_by_side
 from helpers.evaluation import figures
-from helpers.evaluation.ablations import Method, ablations, default_without
-from helpers.evaluation.scoring import split_shots
+from helpers.evaluation.experiments import OF_TOKENS, PAPER, Experiment, default_without
+from helpers.evaluation.scoring import SHOTS, Method
 from helpers.files.course import FIGURES
 from helpers.improved.settings import FINDING, VERIFYING
 from helpers.result import Result
@@ -22,24 +24,23 @@ from helpers.samples import Example
 
 def figure(name: str) -> Image.Image:
     """An ablation's plot, drawn from its committed CSV."""
-    return as_picture(figures.plot(FIGURES, name))
+    return as_picture(figures.plot(name, figures.read_csv(FIGURES, name)))
 
 
 def measured(name: str) -> dict[str, dict[str, float]]:
     """Our rows of an ablation's committed CSV, by setting."""
-    lines = [line for line in figures.read_csv(FIGURES, name) if line["source"] == figures.MEASURED]
-    return {
-        f"{line['series']} {line['setting']}".strip(): {key: line[key] for key in figures.NUMBERS}
-        for line in lines
-    }
+    lines = figures.read_csv(FIGURES, name)
+    ours = lines[lines["source"] == figures.MEASURED]
+    return ours.set_index((ours["series"] + " " + ours["setting"]).str.strip()).to_dict("index")
 
 
 def _run(example: Example, method: Method) -> Result:
-    shots, settings = split_shots(method)
-    return count(example.scene, boxes=np.reshape(example.boxes, (-1, 4))[:shots], **settings)
+    settings = dict(method)
+    boxes = np.reshape(example.boxes, (-1, 4))[: settings.pop("shots", SHOTS)]
+    return count(example.scene, boxes=boxes, **settings)
 
 
-def _prepare(examples: tuple[Example, ...]) -> list[int]:
+def _prepare(examples: Sequence[Example]) -> list[int]:
     """Prepares the scenes, and their tiles if any, and returns the true counts."""
     for example in examples:
         example.scene.prepare()
@@ -47,26 +48,32 @@ def _prepare(examples: tuple[Example, ...]) -> list[int]:
     return [len(object_points(example)) for example in examples]
 
 
+def _rows(experiment: Experiment) -> list[tuple[str, Method]]:
+    # The printed TS-SS is left out: its Manhattan distances take longer than a slider may.
+    rows = [row for row in experiment.methods.items() if row[1].get("metric") != "ts-ss-printed"]
+    for setting, values in experiment.sweep.items():
+        rows = [
+            (f"{name}, {setting} {value:g}", method | {setting: value})
+            for name, method in rows
+            for value in sorted(values)
+        ]
+    return rows
+
+
 def ablation_lab(*examples: Example) -> Lab:
-    """Any row of an ablation, run on one photo, beside that photo's result by the paper's method."""
-    truths, experiments = _prepare(examples), ablations()
-    papers = [_run(example, {"preset": "paper"}) for example in examples]
+    """Any row of an ablation, run on one photo, beside its result by the paper's method."""
+    truths = _prepare(examples)
+    papers = [_run(example, PAPER) for example in examples]
     pictures = [result.picture(PANEL) for result in papers]
 
     def draw(ablation: str, row: float, photo: int) -> Image.Image:
-        # The printed TS-SS is left out: its Manhattan distances take longer than a slider may.
-        rows = [
-            item
-            for item in experiments[ablation].methods.items()
-            if item[1].get("metric") != "ts-ss-printed"
-        ]
-        (series, setting), method = rows[round(row * (len(rows) - 1))]
+        rows = _rows(OF_TOKENS[ablation])
+        name, method = rows[round(row * (len(rows) - 1))]
         result = _run(examples[photo], method)
-        title = f"{series} {setting}: {result.count}".strip().replace("×", "x")
         return side_by_side(
             {
                 f"The paper's method: {papers[photo].count} of {truths[photo]}": pictures[photo],
-                title: result.picture(PANEL),
+                f"{name}: {result.count}": result.picture(PANEL),
             }
         )
 
@@ -75,26 +82,20 @@ def ablation_lab(*examples: Example) -> Lab:
     return Lab(
         draw,
         legend(rejected=""),
-        ablation=menu("ablation", list(experiments)),
+        ablation=menu("ablation", list(OF_TOKENS)),
         row=row,
         photo=photo_menu(examples),
     )
 
 
-def improvement_lab(*examples: Example) -> Lab:
-    """Each improvement on or off."""
+def improvement_lab(*examples: Example, switches: Sequence[str] = (*FINDING, *VERIFYING)) -> Lab:
+    """Each of these improvements on or off."""
     truths = _prepare(examples)
 
-    def draw(photo: int, **switches: bool) -> Image.Image:
-        result = _run(
-            examples[photo],
-            default_without(*(name for name, is_on in switches.items() if not is_on)),
-        )
+    def draw(photo: int, **is_on: bool) -> Image.Image:
+        off = [name for name in switches if not is_on[name]]
+        result = _run(examples[photo], default_without(*off))
         return side_by_side(count_panels(result, f" of {truths[photo]}"))
 
-    return Lab(
-        draw,
-        legend(),
-        photo=photo_menu(examples),
-        **{name: switch(name) for name in (*FINDING, *VERIFYING)},
-    )
+    boxes = {name: switch(name) for name in switches}
+    return Lab(draw, legend(), photo=photo_menu(examples), **boxes)

@@ -5,7 +5,7 @@ from PIL import Image
 
 from helpers.classroom.controls import TOKENS, menu, slider
 from helpers.classroom.lab import Lab
-from helpers.classroom.labels import principal_axes
+from helpers.classroom.labels import principal_components
 from helpers.drawing.canvas import PANEL, Canvas
 from helpers.drawing.sheets import TITLE_HEIGHT, side_by_side
 from helpers.drawing.style import ACCEPTED, PROMPT
@@ -15,7 +15,7 @@ from helpers.tokens.prior import similarity_map
 
 def embedding_colours(scene: Scene, size: tuple[int, int] = PANEL) -> Image.Image:
     """The embedding's three strongest directions as red, green and blue."""
-    along = scene.embedding @ principal_axes(scene.embedding.reshape(-1, 256), 3)
+    along = principal_components(scene.embedding.reshape(-1, 256), 3).reshape(*scene.grid, 3)
     levels = (along - along.min(axis=(0, 1))) / np.ptp(along, axis=(0, 1))
     return Image.fromarray((255 * levels).astype(np.uint8)).resize(
         Canvas(scene, size).image.size, Image.Resampling.NEAREST
@@ -29,7 +29,7 @@ def embedding_picture(scene: Scene) -> Image.Image:
 
 
 def prompt_lab(scene: Scene, cell: int) -> Lab:
-    """A prompt's mask, and how like its token is to the same token of a prompt at every other cell."""
+    """A prompt's mask, and how like its token is to that of a prompt at every other cell."""
     rows, columns = scene.prepare().grid
     tokens = (
         scene.decode_cells(np.arange(rows * columns))

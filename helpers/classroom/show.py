@@ -126,7 +126,7 @@ def curves(
     marks: Mapping[str, float] | None = None,
     **axes_settings: Any,
 ) -> Image.Image:
-    """Lines over x. One given as (runs, len(x)) shows its mean and range. `marks` are upright lines."""
+    """Lines over x. One of (runs, len(x)) shows its mean and range. `marks` are upright lines."""
     figure = Figure(figsize=(9.6, 4), layout="constrained")
     axes = figure.subplots()
     for (label, line), (colour, marker) in zip(lines.items(), LINES, strict=False):

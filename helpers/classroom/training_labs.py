@@ -15,9 +15,6 @@ from helpers.classroom.plane import Plane
 from helpers.drawing.canvas import Canvas
 from helpers.drawing.sheets import side_by_side
 from helpers.drawing.style import ACCEPTED, PROMPT, REJECTED
-from helpers.hosts.detect import queries
-from helpers.hosts.head import OwlHost
-from helpers.hosts.training import Epoch, train
 from helpers.samples import Example
 
 
@@ -27,7 +24,7 @@ def loss_plot(losses: Sequence[float], epochs: int) -> Plane:
     return plane.line(curve).dots(curve, "black")
 
 
-def watch(training: Iterable[Epoch], epochs: int) -> list[float]:
+def watch(training: Iterable[dict[str, float]], epochs: int) -> list[float]:
     """Runs a training, and redraws its loss after each epoch."""
     losses, shown = [], None
     for epoch in training:
@@ -40,7 +37,7 @@ def watch(training: Iterable[Epoch], epochs: int) -> list[float]:
 def matching_picture(
     example: Example, centres: np.ndarray, matched: np.ndarray, labels: np.ndarray
 ) -> Image.Image:
-    """Queries (q, 2) in the photo's pixels, and a line from each of those `matched` to its label (n, 2)."""
+    """Queries (q, 2) in the photo's pixels, and a line from each `matched` one to its label."""
     canvas, scale = Canvas(example.scene, (720, 480)), example.scene.scale
     canvas.dots(centres * scale, REJECTED, 2).lines(
         np.hstack([centres[matched] * scale, labels * scale]), "white"
@@ -58,6 +55,10 @@ def training_lab(
     weights: Sequence[float] = (0.2, 5.0, 50.0),
 ) -> Lab:
     """Trains once for each λ, and replays what the model said about one photo after each epoch."""
+    from helpers.hosts.detect import queries  # these load PyTorch, which no other lab needs
+    from helpers.hosts.head import OwlHost
+    from helpers.hosts.training import train
+
     runs, reader, epochs = {}, OwlHost(), OwlHost.recipe.epochs
     inputs = reader.read(example.scene, text)
     for weight in weights:

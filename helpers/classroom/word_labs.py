@@ -32,7 +32,7 @@ def with_cells(
 def scales_picture(
     scene: Scene, scales: Sequence[Scale], choices: Sequence[Choice] = ()
 ) -> Image.Image:
-    """Each scale's scores, from black at the median of all to white at the highest, and its chosen cells."""
+    """Each scale's scores, from the median of all (black) to the highest, and its chosen cells."""
     scores, panels = np.concatenate([scale.scores for scale in scales]), {}
     usual = np.median(scores)
     for number, scale in enumerate(scales):
@@ -71,7 +71,7 @@ def selection_lab(scene: Scene, scales_for: ScalesFor, words: Sequence[str]) -> 
 def cluster_picture(
     scene: Scene, scale: Scale, cells: np.ndarray, eigengap: float = CountSESettings.eigengap
 ) -> Image.Image:
-    """Candidates on the photo, their affinities in order of cluster, and their Laplacian's eigenvalues."""
+    """Candidates on the photo, their affinities by cluster, and their Laplacian's eigenvalues."""
     labels, weights = cluster(scale.features[cells], eigengap), affinity(scale.features[cells])
     kept, eigenvalues = in_largest(labels), np.linalg.eigvalsh(laplacian(weights))
     canvas = with_cells(Canvas(scene, (320, 320)), scale, cells[~kept], REJECTED, 6)
@@ -122,7 +122,7 @@ def cluster_lab(scene: Scene, scales_for: ScalesFor, words: Sequence[str]) -> La
 
 
 def soft_exemplar_sheet(*examples: Example) -> Image.Image:
-    """CountSE's Figure 3: a row for each photo, with OWL-ViT's box for each soft exemplar at each scale."""
+    """CountSE's Figure 3: for each photo and scale, OWL-ViT's box for each soft exemplar."""
     panels = {}
     for example in examples:
         patches = example.scene.patches

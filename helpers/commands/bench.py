@@ -15,12 +15,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--stock-prompts", type=positive, default=64, help="how many to time on each photo"
     )
-    parser.add_argument("--only", choices=["counts", "labs", "sizes"])
+    parser.add_argument("--only", choices=["counts", "ablation", "labs", "sizes"])
 
 
 def run(arguments: Namespace) -> None:
-    from helpers.benchmarks.counts import bench_counts, bench_labs
+    from helpers.benchmarks.ablation import bench_ablation
+    from helpers.benchmarks.counts import bench_counts
     from helpers.benchmarks.sizes import bench_sizes
+    from helpers.benchmarks.sliders import bench_labs
 
     if arguments.only == "sizes":
         print(bench_sizes())
@@ -36,5 +38,7 @@ def run(arguments: Namespace) -> None:
             end="\n\n",
             flush=True,
         )
+    if arguments.only in (None, "ablation"):
+        print(bench_ablation(), end="\n\n", flush=True)
     if arguments.only in (None, "labs"):
         print(bench_labs())

@@ -3,9 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import nbformat
-
 from helpers.files.course import NOTEBOOKS
+from helpers.files.writing import write_whole
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,27 +15,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    print(
-        f"Wrote {len(write_handout(arguments.notebooks, arguments.folder))} notebooks to {arguments.folder}"
-    )
-
-
-def write_handout(source: Path, folder: Path) -> list[Path]:
-    """Copy the notebooks, less the cells tagged "solution". A student's work is never overwritten."""
-    copies = {notebook: folder / notebook.name for notebook in sorted(source.glob("[0-9]*.ipynb"))}
-    if not copies:
+    folder, source = arguments.folder.expanduser(), arguments.notebooks.expanduser()
+    paths = sorted(source.glob("[0-9]*.ipynb"))
+    if not paths:
         raise FileNotFoundError(
             f"There are no notebooks in {source}. Name their folder with --notebooks."
         )
-    if taken := [copy for copy in copies.values() if copy.exists()]:
-        raise FileExistsError(
-            f"{taken[0]} exists already, so nothing was written. Choose another folder."
-        )
-    folder.mkdir(parents=True, exist_ok=True)
-    for path, copy in copies.items():
-        notebook = nbformat.read(path, as_version=4)
-        notebook.cells = [
-            cell for cell in notebook.cells if "solution" not in cell.metadata.get("tags", [])
-        ]
-        nbformat.write(notebook, copy)
-    return list(copies.values())
+    # A file that is there already may be a student's work.
+    write_whole({folder / path.name: _without_solutions(path) for path in paths}, how="move it")
+    print(f"Wrote {len(paths)} notebooks to {folder}")
+
+
+def _without_solutions(path: Path) -> bytes:
+    import nbformat  # slow to import
+
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells = [
+        cell for cell in notebook.cells if "solution" not in cell.metadata.get("tags", [])
+    ]
+    return f"{nbformat.writes(notebook)}\n".encode()

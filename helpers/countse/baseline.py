@@ -10,7 +10,7 @@ from helpers.sam.scene import Scene
 
 @dataclass(frozen=True)
 class OwlSettings:
-    """Both were chosen on FSC-147 train, where a share of the top score also did better than a fixed score."""
+    """Both were chosen on FSC-147 train, where a share of the top score beat a fixed score."""
 
     threshold: float = number(0.125, 0, 1)  # as a share of the best box's score
     nms: float = number(0.1, 0, 1)
@@ -23,7 +23,8 @@ def thresholded(scene: Scene, text: str, settings: OwlSettings) -> tuple[np.ndar
     """The centres (n, 2) of the boxes in the photo's pixels, and their scores."""
     patches = scene.patches
     kept = patches.distinct(text, settings.nms)
-    scores = 1 / (1 + np.exp(-patches.logits(text)[kept]))
+    scores = 1 / (1 + np.exp(-patches.logits(text)[kept]))  # the sigmoid
     scores /= scores.max()
     centres = patches.boxes[kept].reshape(-1, 2, 2).mean(axis=1) * scene.photo.size
-    return centres[scores >= settings.threshold], scores[scores >= settings.threshold]
+    counted = scores >= settings.threshold
+    return centres[counted], scores[counted]

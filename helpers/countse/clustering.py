@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from helpers.tokens.metrics import cosine
+from helpers.tokens.metrics import TINY, cosine
 
 
 def affinity(features: np.ndarray) -> np.ndarray:
@@ -13,18 +13,19 @@ def affinity(features: np.ndarray) -> np.ndarray:
 
 
 def laplacian(weights: np.ndarray) -> np.ndarray:
-    """I - D^-½ W D^-½, without self-loops. A node with no neighbour is a cluster, and gets a row of zeros."""
+    """I - D^-½ W D^-½, without self-loops. A node with no neighbour gets a row of zeros."""
     weights = weights * (1 - np.eye(len(weights)))
     degree = weights.sum(axis=1)
-    return np.diag(degree > 0) - weights / np.sqrt(np.outer(degree, degree)).clip(1e-12)
+    identity = np.diag(degree > 0)  # so that a lone node is a cluster, with an eigenvalue of 0
+    return identity - weights / np.sqrt(np.outer(degree, degree)).clip(TINY)
 
 
 def number_of_clusters(eigenvalues: np.ndarray, eigengap: float) -> int:
-    """A gap after the kth smallest eigenvalue suggests k. Of the two widest above `eigengap`, take the larger k."""
-    gaps = np.diff(np.sort(eigenvalues))
-    return max(
-        (int(k) + 1 for k in np.argsort(-gaps, kind="stable")[:2] if gaps[k] > eigengap), default=1
-    )
+    """A gap after the kth smallest eigenvalue suggests k. Of the two widest, take the larger k."""
+    gaps = np.diff(np.sort(eigenvalues))  # gaps[0] follows the first, and so suggests k = 1
+    two_widest = np.argsort(-gaps, kind="stable")[:2]
+    wide_enough = two_widest[gaps[two_widest] > eigengap]
+    return int(wide_enough.max()) + 1 if len(wide_enough) else 1
 
 
 def cluster(features: np.ndarray, eigengap: float) -> np.ndarray:
@@ -43,5 +44,6 @@ def cluster(features: np.ndarray, eigengap: float) -> np.ndarray:
 
 
 def in_largest(labels: np.ndarray) -> np.ndarray:
-    """Which members (m,) are in the largest cluster. Of equally large ones, the one that comes first wins."""
-    return labels == labels[np.bincount(labels)[labels].argmax()]
+    """Which members (m,) are in the largest cluster. Of equally large ones, the first wins."""
+    size_of_own_cluster = np.bincount(labels)[labels]  # (m,)
+    return labels == labels[size_of_own_cluster.argmax()]

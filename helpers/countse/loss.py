@@ -1,4 +1,4 @@
-"""The paper's section 3.4: match queries to labelled points one to one, then add a focal and an L1 loss."""
+"""Section 3.4: match queries to labelled points one to one, then add a focal and an L1 loss."""
 
 from dataclasses import dataclass
 
@@ -28,13 +28,13 @@ class Prediction:
 def focal(logits: Tensor) -> tuple[Tensor, Tensor]:
     """What each logit loses if its answer is yes, and if it is no."""
     p = logits.sigmoid()
-    return -ALPHA * (1 - p) ** GAMMA * F.logsigmoid(logits), -(1 - ALPHA) * p**GAMMA * F.logsigmoid(
-        -logits
-    )
+    if_yes = -ALPHA * (1 - p) ** GAMMA * F.logsigmoid(logits)  # logsigmoid is log(p), but safer
+    if_no = -(1 - ALPHA) * p**GAMMA * F.logsigmoid(-logits)
+    return if_yes, if_no
 
 
 def match(class_cost: Tensor, distances: Tensor) -> tuple[Tensor, Tensor]:
-    """The pairs of a query and a point that cost least in all, from costs (queries,) and (queries, points)."""
+    """The pairs of a query and a point that cost least in all. Costs are (q,) and (q, points)."""
     queries, points = linear_sum_assignment(
         (class_cost[:, None] + distances).detach().cpu().numpy()
     )
@@ -44,17 +44,17 @@ def match(class_cost: Tensor, distances: Tensor) -> tuple[Tensor, Tensor]:
 def set_loss(
     prediction: Prediction, points: Tensor, settings: CountSESettings, unit: float = 1
 ) -> Tensor:
-    """Equation 9 for one photo, not yet divided by its count. Distances are in `unit`s of the photo's sides."""
+    """Equation 9 for one photo, not yet divided by its count. A `unit` is a share of its side."""
     if_yes, if_no = focal(prediction.logits.float())
     change = (if_yes - if_no)[:, prediction.named]  # what being matched does to a query's loss
     centres = prediction.centres.float()
     with torch.no_grad():
-        queries, matched = match(
-            settings.focal_weight * change.mean(dim=1), torch.cdist(centres, points, p=1) / unit
-        )
-    localisation = (centres[queries] - points[matched]).abs().sum() / unit
+        class_cost = settings.focal_weight * change.mean(dim=1)
+        queries, matched = match(class_cost, torch.cdist(centres, points, p=1) / unit)
+
+    # Every query pays for "no", and the matched ones then change that to "yes".
     classification = if_no.sum() + change[queries].sum()
-    return (
-        settings.focal_weight * classification
-        + ("localisation" not in settings.without) * localisation
-    )
+    localisation = (centres[queries] - points[matched]).abs().sum() / unit
+    if "localisation" in settings.without:
+        localisation = 0 * localisation  # still in the graph, so that every weight gets a gradient
+    return settings.focal_weight * classification + localisation

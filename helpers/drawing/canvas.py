@@ -42,7 +42,7 @@ class Canvas:
         self.image.paste(kept, (left, top))
 
     def heat(self, values: np.ndarray, top: float | None = None) -> Self:
-        """Show a value for each cell (rows, columns), from black at 0 to white at `top` or the largest."""
+        """A value for each cell (rows, columns): black at 0, and white at `top` or the largest."""
         levels = (values / max(top or values.max(), 1e-300)).clip(0, 1)
         self.image = Image.blend(self.image, heat_picture(levels, self.image.size), 0.82)
         return self

@@ -1,147 +1,114 @@
-"""Choose each metric's threshold on FSC-147 train. `helpers/thresholds.json` is what this writes."""
+"""`helpers.calibrate`: the threshold with the lowest NAE. Every method gets the same search."""
 
-import json
-from collections import defaultdict
-from itertools import combinations
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from helpers.counting import choose_settings, count
-from helpers.evaluation.ablations import LADDER, LEAVE_ONE_OUT
-from helpers.evaluation.datasets import fsc147
-from helpers.improved.settings import VERIFYING
-from helpers.networks.progress import progress
-from helpers.sam.scene import Scene
+from helpers.evaluation.photos import Photos, labelled_photos
+from helpers.evaluation.scoring import Method, OpenPhoto, count_example, photo_by_photo, settings_of
+from helpers.methods.parts import PartError
+from helpers.result import Result
 from helpers.samples import Example
-from helpers.tokens.metrics import METRICS
-from helpers.tokens.settings import SPACES
+from helpers.tokens.metrics import as_metric
+from helpers.tokens.settings import Settings
 
-# Every method gets the same search: thresholds that accept these shares of the first candidates,
-# and then rounds of halving the gaps on both sides of the best.
+# The search starts with thresholds that accept these shares of the first candidates.
+# Then, in each round, it halves the gaps on both sides of the best.
 SHARES = np.array([0, 0.12, 0.3, 0.5, 0.7, 0.95])
-ROUNDS, FOLDS = 4, 5
-METHODS: dict[str, list[dict[str, Any]]] = {
-    "paper": [{"metric": metric, "space": space} for metric in METRICS for space in SPACES]
-    + [
-        {"metric": metric, "token": token}
-        for metric in METRICS
-        if metric != "ts-ss-printed"
-        for token in range(1, 5)
-    ],
-    "default": [
-        *(
-            method
-            for method in [*LADDER.values(), *LEAVE_ONE_OUT.values()]
-            if "preset" not in method
-        ),
-        *({"without": names} for size in (2, 3, 4) for names in combinations(VERIFYING[1:], size)),
-        *(
-            {"metric": metric, "space": space, "without": ["likeness"]}
-            for metric in METRICS
-            for space in SPACES
-        ),
-    ],
-}
+ROUNDS = 4
+SURVEYED_PHOTOS = 15  # about as many give those first candidates
+FIRST_DRAW = {"threshold": 0, "iterations": 1, "prompts": 128}
 
 
-def train_examples(folder: Path) -> list[list[Example]]:
-    """For each class, its first train image, and its second too where it has five or more."""
-    by_class = defaultdict(list)
-    for example in fsc147(folder, "train"):
-        if not example.text:
-            raise ValueError(
-                f"{folder / 'ImageClasses_FSC147.txt'} is missing, or has no line for {example.name}."
-            )
-        by_class[example.text].append(example)
-    return [examples[: 2 if len(examples) >= 5 else 1] for examples in by_class.values()]
+@dataclass
+class ThresholdSearch:
+    method: Method
+    places: list[int]  # of the photos that it may look at
+    errors: dict[float, dict[int, float]] = field(default_factory=dict)  # relative, on each photo
+
+    @property
+    def best(self) -> float:
+        """Of equally good thresholds the middle one, which is furthest from where errors begin."""
+        nae = {threshold: np.mean([*errors.values()]) for threshold, errors in self.errors.items()}
+        ties = sorted(threshold for threshold in nae if nae[threshold] == min(nae.values()))
+        return ties[len(ties) // 2]
+
+    def next_thresholds(self) -> list[float]:
+        ordered, best = sorted(self.errors), self.best
+        place = ordered.index(best)
+        neighbours = ordered[max(place - 1, 0) : place + 2]
+        halfway = {_tidy((best + other) / 2) for other in neighbours}
+        return sorted(halfway - self.errors.keys())
 
 
-def calibrate(folder: Path, preset: str, out: Path) -> None:
-    """Add to a JSON file the thresholds with the lowest NAE, and their errors on classes held out of the choice."""
-    by_class = train_examples(folder)
-    examples = [example for members in by_class for example in members]
-    folds = np.array([number % FOLDS for number, members in enumerate(by_class) for _ in members])
-    named = {
-        choose_settings(preset, threshold=0, **method).method: method for method in METHODS[preset]
-    }
-    methods = [{"preset": preset, **method} for method in named.values()]
-    if preset == "default":  # one view of each photo is enough to set a threshold
-        methods = [
-            method | {"without": [*method.get("without", []), "tiles"]} for method in methods
-        ]
-    truth = np.array([len(np.asarray(example.points)) for example in examples])
-    tried: list[dict[float, np.ndarray]] = [
-        {} for _ in methods
-    ]  # each threshold's relative error on each photo
-    grids = _first_grids(examples[::4], methods)
-    for _ in range(1 + ROUNDS):
-        counts = _counts(examples, methods, grids)
-        for errors, grid, rows in zip(tried, grids, counts, strict=True):
-            errors.update(zip(grid, np.abs(rows - truth) / truth, strict=True))
-        grids = [_halfway_from_best(errors) for errors in tried]
+def calibrate(photos: Photos = None, **method: Any) -> float:
+    """The threshold at which `count`, with these keywords, has the lowest NAE on these photos.
 
-    table = json.loads(out.read_bytes()) if out.exists() else {}
-    for name, errors in zip(named, tried, strict=True):
-        relative = np.array(list(errors.values()))
-        chosen_without = np.array(
-            [relative[:, folds != fold].mean(axis=1).argmin() for fold in range(FOLDS)]
-        )
-        held_out = relative[chosen_without[folds], np.arange(len(examples))]
-        table[name] = {"threshold": _best(errors), "low": min(errors), "high": max(errors)}
-        table[name] |= {
-            "MAE": round((held_out * truth).mean(), 1),
-            "NAE": round(held_out.mean(), 3),
-        }
-    lines = [f" {json.dumps(name)}: {json.dumps(entry)}" for name, entry in sorted(table.items())]
-    out.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    `photos` are as for `ablate`. Score it on others: on these, it flatters itself.
+    """
+    if method.get("threshold") is not None:
+        raise ValueError("calibrate finds the threshold, so leave that out.")
+    examples = labelled_photos(photos)
+    search = ThresholdSearch(method, list(range(len(examples))))
+    run_searches(examples, [search])
+    return search.best
 
 
-def _first_grids(examples: list[Example], methods: list[dict[str, Any]]) -> list[list[float]]:
-    scores: dict[int, list[float]] = defaultdict(list)
-    for example in examples:
-        scene = Scene(example.photo)
-        for row, method in enumerate(methods):
-            history = count(
-                scene, boxes=example.boxes, threshold=0, iterations=1, prompts=128, **method
-            ).history
-            scores[row].extend(score for step in history for score in step.scores)
-    shares = [
-        SHARES if METRICS[method.get("metric", "cosine")].is_distance else 1 - SHARES
-        for method in methods
-    ]
-    return [[_tidy(value) for value in np.quantile(scores[row], shares[row])] for row in scores]
+def run_searches(examples: Sequence[Example], searches: Sequence[ThresholdSearch]) -> None:
+    """Fills in each search's errors. They run together, so that a round opens each photo once."""
+    truths = [np.size(np.asarray(example.points)) // 2 for example in examples]
+    for search in searches:
+        search.places = [place for place in search.places if truths[place]]  # NAE needs objects
+        if not search.places:
+            raise ValueError("A threshold needs photos with labelled objects, and none has any.")
+    methods = [search.method for search in searches]
+    grids = _first_thresholds(examples, searches)
+    for round_number in range(1 + ROUNDS):
+        title = f"Calibrating, round {round_number + 1} of {1 + ROUNDS}"
+        for place, photo, numbers in photo_by_photo(title, examples, methods):
+            for number in numbers:
+                search = searches[number]
+                for threshold in grids[number] if place in search.places else []:
+                    found = _count(photo, search.method | {"threshold": threshold}).count
+                    error = abs(found - truths[place]) / truths[place]
+                    search.errors.setdefault(threshold, {})[place] = error
+        grids = [search.next_thresholds() for search in searches]
 
 
-def _counts(
-    examples: list[Example], methods: list[dict[str, Any]], grids: list[list[float]]
-) -> list[np.ndarray]:
-    """For each method, the counts (thresholds, photos). One scene is in memory at a time."""
-    counts = [np.zeros((len(grid), len(examples))) for grid in grids]
-    with progress("Calibrating", len(examples), "photo") as bar:
-        for column, example in enumerate(examples):
-            scene = Scene(example.photo)
-            for rows, method, grid in zip(counts, methods, grids, strict=True):
-                rows[:, column] = [
-                    count(scene, boxes=example.boxes, threshold=t, **method).count for t in grid
-                ]
-            bar.update()
-    return counts
+def _first_thresholds(
+    examples: Sequence[Example], searches: Sequence[ThresholdSearch]
+) -> list[list[float]]:
+    shares = [_shares_below(search.method) for search in searches]
+    scores: list[list[float]] = [[] for _ in searches]
+    methods = [search.method for search in searches]
+    for place, photo, numbers in photo_by_photo("Surveying the scores", examples, methods):
+        for number in numbers:
+            places = searches[number].places
+            if place in places[:: max(1, len(places) // SURVEYED_PHOTOS)]:
+                for step in _count(photo, methods[number] | FIRST_DRAW).history:
+                    scores[number].extend(step.scores)
+    if not all(scores):
+        raise ValueError("A method found no candidates in these photos, so it has no threshold.")
+    quantiles = [np.quantile(scores[number], shares[number]) for number in range(len(searches))]
+    return [sorted(set(map(_tidy, values))) for values in quantiles]
 
 
-def _best(errors: dict[float, np.ndarray]) -> float:
-    return min(errors, key=lambda threshold: errors[threshold].mean())
+def _shares_below(method: Method) -> np.ndarray:
+    settings = settings_of(method)
+    if not isinstance(settings, Settings):
+        raise ValueError('Only the presets "default", "paper" and "grid" can be calibrated.')
+    return SHARES if as_metric(settings.metric).is_distance else 1 - SHARES
 
 
-def _halfway_from_best(errors: dict[float, np.ndarray]) -> list[float]:
-    ordered, best = sorted(errors), _best(errors)
-    place = ordered.index(best)
-    return [
-        _tidy((best + other) / 2)
-        for other in ordered[max(place - 1, 0) : place + 2]
-        if other != best
-    ]
+def _count(photo: OpenPhoto, method: Method) -> Result:
+    try:
+        return count_example(photo, method)
+    except PartError:
+        raise
+    except ValueError as error:
+        raise ValueError(f"Cannot calibrate on {photo.example.name}. {error}") from error
 
 
 def _tidy(threshold: float) -> float:

@@ -1,4 +1,4 @@
-"""How wrong a counter is: in its counts, and in its points, since misses and false finds cancel in a count."""
+"""How wrong a counter is: in its counts, and in its points, where mistakes can't cancel."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,19 +8,22 @@ from scipy.spatial import KDTree
 
 
 def count_errors(counts: ArrayLike, truths: ArrayLike) -> dict[str, float]:
-    """MAE, RMSE, NAE and SRE. The last two divide by the true count, so they leave out empty photos."""
+    """MAE, RMSE, NAE and SRE. The last two divide by the true count, so skip empty photos."""
     truth = np.asarray(truths, float)
-    error, occupied = np.abs(np.asarray(counts) - truth), truth > 0
+    error = np.abs(np.asarray(counts) - truth)
+    occupied = truth > 0
+    relative = error[occupied] / truth[occupied] if occupied.any() else np.array([np.nan])
+    weighted = error[occupied] * relative if occupied.any() else relative
     return {
         "MAE": float(error.mean()),
         "RMSE": float(np.sqrt((error**2).mean())),
-        "NAE": float((error[occupied] / truth[occupied]).mean()),
-        "SRE": float(np.sqrt((error[occupied] ** 2 / truth[occupied]).mean())),
+        "NAE": float(relative.mean()),
+        "SRE": float(np.sqrt(weighted.mean())),
     }
 
 
 def match_radius(boxes: np.ndarray, labelled: np.ndarray, size: tuple[int, int]) -> float:
-    """Half the exemplars' mean diagonal. Without any, the labels' usual distance to their nearest neighbour."""
+    """Half the exemplars' mean diagonal. Without any, the usual gap between nearest labels."""
     if len(boxes):
         return np.linalg.norm(boxes[:, 2:] - boxes[:, :2], axis=1).mean() / 2
     return (
@@ -40,7 +43,7 @@ def matches(found: np.ndarray, labelled: np.ndarray, radius: float) -> int:
 
 
 def point_errors(matched: ArrayLike, counts: ArrayLike, truths: ArrayLike) -> dict[str, float]:
-    """Precision, recall and F1 of each photo, averaged. Where there is nothing to get wrong, they are 1."""
+    """Precision, recall and F1 of each photo, averaged. With nothing to get wrong, they are 1."""
     hits, found, truth = (np.asarray(values, float) for values in (matched, counts, truths))
     totals = {"precision": found, "recall": truth, "F1": (found + truth) / 2}
     return {

@@ -1,110 +1,185 @@
-"""Count many labelled photos, one at a time, and keep a line for each so that a run can resume."""
+"""Count labelled photos by several methods, with one photo in memory at a time."""
 
-import json
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cache
-from io import StringIO
-from itertools import product
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 
 from helpers.arguments.checks import tidy_text
-from helpers.counting import choose_settings, count
-from helpers.evaluation.errors import count_errors, match_radius, matches, point_errors
-from helpers.networks.cache import digest, file_digest
+from helpers.counting import count
+from helpers.evaluation.errors import match_radius, matches
+from helpers.evaluation.results_file import FORMAT, ResultsFile, Row, example_digest, method_digest
+from helpers.methods.parts import PartError
+from helpers.methods.presets import AnySettings, choose_settings
+from helpers.methods.thresholds import threshold_for
+from helpers.networks.cache import digest
 from helpers.networks.progress import progress
+from helpers.result import Result
 from helpers.sam.models import resolve_model
+from helpers.sam.scene import Scene
 from helpers.samples import Example
 
-FORMAT = 1
-Row = dict[str, Any]
+# `count`'s keywords, and "shots": how many of a photo's labels are exemplars. "text" may be True,
+# for each photo's own name. "checkpoint" may map each seed to the model trained with it.
+Method = dict[str, Any]
+SHOTS = 3
+
+
+class OpenPhoto:
+    """An example whose scene is opened when it is first needed, and freed with this object."""
+
+    def __init__(self, example: Example, model: str) -> None:
+        self.example = copy(example)  # shares a scene that the user has opened already
+        self.model = model
+
+    @property
+    def scene(self) -> Scene:
+        opened = vars(self.example).get("scene")
+        if opened is None or opened.model != self.model:
+            self.example.scene = Scene(self.example.photo, self.model)
+        return self.example.scene
 
 
 def evaluate(
     examples: Sequence[Example],
-    methods: Sequence[Row],
+    methods: Sequence[Method],
     seeds: Sequence[int],
-    log: Path,
-    teachers: Sequence[Example] = (),
+    log: Path | None = None,
+    elsewhere: Sequence[Example] = (),
     disposable: bool = False,
+    thresholds: np.ndarray | None = None,
 ) -> list[list[Row]]:
-    """For each method, a row for each photo and seed. Rows already in the log are not computed again.
+    """For each method, a row for each photo and seed. Rows in the log aren't computed again.
 
-    A method is `count`'s settings, and "shots": how many of a photo's labels are exemplars.
-    With "text", it counts by that name, or by each example's own if it is True.
-    With `teachers`, the exemplars are their boxes instead. A `disposable` log is a cache: damage in it is skipped.
+    With `elsewhere`, the exemplars are those photos' boxes. A `disposable` log is a cache.
+    `thresholds` (methods, photos) take the place of the methods' own.
     """
-    described = [_describe(method) for method in methods]
-    if any(method.get("text") is True for method in methods) and not all(
-        example.text for example in examples
-    ):
+    if any(method.get("text") is True for method in methods) and not all(e.text for e in examples):
         raise ValueError(
             "These labels don't name every photo's objects. Give the name: --text apples. "
-            "FSC-147's names are read from ImageClasses_FSC147.txt: a file name, a tab and a class on each line."
+            "FSC-147's names are read from ImageClasses_FSC147.txt: a file name, a tab and a class "
+            "on each line."
         )
-    shared = [code_digest(), resolve_model()[1], *map(_example_digest, teachers)]
-    done = {row["key"]: row for row in read_log(log, disposable) if "error" not in row}
+    for method in methods if thresholds is None else []:
+        settings_in_force(for_seed(method, seeds[0]))  # refuses a bad one before any work
+    sources = " ".join(map(example_digest, elsewhere))
     rows: list[list[Row]] = [[] for _ in methods]
-    with _appending(log, disposable) as file, progress("Evaluating", len(examples), "photo") as bar:
-        if file.tell() and not log.read_bytes().endswith(b"\n"):
-            file.write("\n")  # ends a line that an interruption cut short
-        for example in examples:
-            photo, own = (
-                _example_digest(example),
-                replace(example),
-            )  # its scene is freed with this copy
-            for (number, method), seed in product(enumerate(methods), seeds):
-                key = digest(repr((shared, photo, described[number], seed)).encode())
-                if key not in done:
-                    head = {
-                        "format": FORMAT,
-                        "key": key,
-                        "image": example.name,
-                        "seed": seed,
-                        "settings": method,
-                    }
-                    done[key] = head | score(own, method | {"seed": seed}, teachers)
-                    file.write(json.dumps(done[key], ensure_ascii=False) + "\n")
-                rows[number].append(done[key])
-            bar.update()
+    with ResultsFile(log, disposable) as results:
+        for place, photo, numbers in photo_by_photo("Counting", examples, methods):
+            labels = example_digest(photo.example) if log else ""
+            for number in numbers:
+                method = methods[number]
+                if thresholds is not None:
+                    method = method | {"threshold": float(thresholds[number, place])}
+                for seed in seeds:
+                    row = _row(photo, method, seed, elsewhere, results, labels + sources)
+                    rows[number].append(row)
     return rows
 
 
-def score(example: Example, method: Row, teachers: Sequence[Example] = ()) -> Row:
+def photo_by_photo(
+    title: str, examples: Sequence[Example], methods: Sequence[Method]
+) -> Iterator[tuple[int, OpenPhoto, Iterator[int]]]:
+    """Each photo's place, the photo, and the numbers of the methods to run on it.
+
+    The photos come once for each model, since loading another takes seconds.
+    """
+    models = [resolve_model(method.get("model"))[0] for method in methods]
+    with progress(title, len(examples) * len(methods), "run") as bar:
+
+        def numbers_of(model: str) -> Iterator[int]:
+            for number in np.flatnonzero(np.array(models) == model).tolist():
+                yield number
+                bar.update()
+
+        for model in dict.fromkeys(models):
+            for place, example in enumerate(examples):
+                yield place, OpenPhoto(example, model), numbers_of(model)
+
+
+def _row(
+    photo: OpenPhoto,
+    method: Method,
+    seed: int,
+    elsewhere: Sequence[Example],
+    results: ResultsFile,
+    labels_digest: str,
+) -> Row:
+    seeded = for_seed(method, seed)
+    settings = settings_in_force(seeded)
+    head = {"image": photo.example.name, "seed": seed}
+    # Nothing tells for sure that a user's function, and all that it calls, is unchanged.
+    own_code = getattr(settings, "parts", None) or callable(method.get("metric"))
+    if own_code or results.path is None:
+        return head | score(photo, seeded, elsewhere)
+    key = digest(f"{labels_digest} {method_digest(seeded, settings)} {seed}".encode())
+    if key not in results.done:
+        shown = {name: value for name, value in seeded.items() if name != "seed"}
+        head = {"format": FORMAT, "key": key, **head, "settings": shown}
+        results.add(head | score(photo, seeded, elsewhere))
+    return results.done[key]
+
+
+def for_seed(method: Method, seed: int) -> Method:
+    """The method, with the seed if it draws anything."""
+    checkpoint = method.get("checkpoint")
+    if isinstance(checkpoint, Mapping):
+        return method | {"checkpoint": checkpoint[seed]}
+    return method | {"seed": seed} if hasattr(settings_of(method), "seed") else method
+
+
+def settings_of(method: Method) -> AnySettings:
+    shots = method.get("shots", SHOTS)
+    if not isinstance(shots, int | np.integer) or shots < 1:
+        raise ValueError(f"shots must be a whole number of at least 1, not {shots!r}.")
+    if method.get("text") not in (None, True):
+        tidy_text(method["text"])
+    return choose_settings(**_less(method, "shots", "text", "model"))
+
+
+def settings_in_force(method: Method) -> AnySettings:
+    settings: Any = settings_of(method)
+    if getattr(settings, "threshold", 0) is None:
+        return replace(settings, threshold=threshold_for(settings))
+    return settings
+
+
+def count_example(photo: OpenPhoto, method: Method, elsewhere: Sequence[Example] = ()) -> Result:
+    """Count by name, or from other photos' boxes, or from the photo's own first labels."""
+    example, scene = photo.example, photo.scene
+    keywords = _less(method, "shots", "text", "model")
+    if text := method.get("text"):
+        return count(scene, text=example.text if text is True else text, **keywords)
+    if elsewhere:
+        return count(scene, elsewhere=[(e.scene, e.boxes) for e in elsewhere], **keywords)
+    shots = method.get("shots", SHOTS)
+    if len(boxes := _boxes(example)[:shots]):
+        return count(scene, boxes=boxes, **keywords)
+    if len(clicks := _points(example)[:shots]):
+        return count(scene, points=clicks.clip(0, scene.photo.size), **keywords)
+    raise ValueError("It has no labels to take exemplars from.")
+
+
+def score(photo: OpenPhoto, method: Method, elsewhere: Sequence[Example] = ()) -> Row:
     """The count of one photo and how many of its points are right, or why it has none."""
-    (shots, settings), start = split_shots(method), time.perf_counter()
-    shots, labels = 0 if teachers else shots, np.reshape(np.asarray(example.points, float), (-1, 2))
-    boxes, text = np.reshape(example.boxes, (-1, 4))[:shots], settings.pop("text", None)
+    start, labels = time.perf_counter(), _points(photo.example)
     try:
-        if text:
-            if settings.get("checkpoint") or settings.get("preset") == "owl":
-                del settings["seed"]  # they draw nothing
-            result = count(example.scene, text=example.text if text is True else text, **settings)
-        elif len(labels) or teachers:
-            clicks = labels[: 0 if len(boxes) else shots].clip(0, example.scene.photo.size)
-            elsewhere = [(teacher.scene, teacher.boxes) for teacher in teachers]
-            result = count(
-                example.scene, boxes=boxes, points=clicks, elsewhere=elsewhere, **settings
-            )
-            if len(clicks):
-                boxes = np.vstack([run.in_photo(run.exemplars.box) for run in result.runs])
-        else:
-            raise ValueError("It has no labels to take exemplars from.")
-    except ConnectionError:
-        raise  # missing weights are no fault of this photo
+        result = count_example(photo, method, elsewhere)
+    except (ConnectionError, PartError):
+        raise  # no fault of this photo
     except (OSError, ValueError) as error:
         return {"truth": len(labels), "error": str(error)}
-    radius = match_radius(
-        np.vstack([boxes, *(teacher.boxes for teacher in teachers)]),
-        labels,
-        result.scene.photo.size,
-    )
+
+    boxes = _boxes(photo.example)[: method.get("shots", SHOTS)]
+    if elsewhere:
+        boxes = np.vstack([_boxes(example) for example in elsewhere])
+    elif not len(boxes) and not method.get("text"):  # clicks: SAM's masks tell their size
+        boxes = np.vstack([run.in_photo(run.exemplars.box) for run in result.runs])
+    radius = match_radius(boxes, labels, result.scene.photo.size)
     return {
         "truth": len(labels),
         "count": result.count,
@@ -115,122 +190,13 @@ def score(example: Example, method: Row, teachers: Sequence[Example] = ()) -> Ro
     }
 
 
-def summarise(rows: Sequence[Row]) -> dict[str, float]:
-    """Each error over the photos, averaged over the seeds. Rows that failed are left out: report them."""
-    by_seed = defaultdict(list)
-    for row in rows:
-        if "error" not in row:
-            by_seed[row["seed"]].append(
-                (row["matched"], row["count"], row["truth"], row["prompts"])
-            )
-    summaries = []
-    for matched, counts, truths, prompts in (np.transpose(group) for group in by_seed.values()):
-        summaries.append(
-            count_errors(counts, truths)
-            | point_errors(matched, counts, truths)
-            | {"prompts": prompts.mean()}
-        )
-    if not summaries:
-        raise ValueError(f"No photo could be counted. {rows[0]['image']}: {rows[0]['error']}")
-    return {name: float(np.mean([summary[name] for summary in summaries])) for name in summaries[0]}
+def _boxes(example: Example) -> np.ndarray:
+    return np.reshape(np.asarray(example.boxes, float), (-1, 4))
 
 
-def report(rows: Sequence[Row]) -> str:
-    """The errors in words, and every photo that could not be counted."""
-    failed = {row["image"]: row["error"] for row in rows if "error" in row}
-    counted, seeds = (
-        {row["image"] for row in rows} - failed.keys(),
-        sorted({row["seed"] for row in rows}),
-    )
-    lines = [f"Measured here on {len(counted)} photos, as the mean of seeds {seeds}:"]
-    lines += [f"  {name:<10}{value:9.3f}" for name, value in summarise(rows).items()]
-    return "\n".join(
-        lines
-        + [
-            f"Not counted, and not in these figures: {name}. {cause}"
-            for name, cause in failed.items()
-        ]
-    )
+def _points(example: Example) -> np.ndarray:
+    return np.reshape(np.asarray(example.points, float), (-1, 2))
 
 
-def choose_teachers(examples: Sequence[Example], boxes: int) -> list[Example]:
-    """Photos evenly spaced through the list, each with up to three of its boxes, `boxes` in all."""
-    able = [example for example in examples if len(np.asarray(example.boxes)) >= min(boxes, 3)]
-    photos = -(-boxes // 3)
-    if len(able) < photos:
-        raise ValueError(
-            f"{boxes} exemplars from other photos need {photos} photos with boxes, and there are {len(able)}."
-        )
-    chosen = [able[int((k + 0.5) * len(able) / photos)] for k in range(photos)]
-    return [
-        replace(example, boxes=np.asarray(example.boxes)[: min(3, boxes - 3 * k)])
-        for k, example in enumerate(chosen)
-    ]
-
-
-def read_log(log: Path, disposable: bool = False) -> Iterator[Row]:
-    """The whole rows of a results file. Some other file is refused, so that we never append to it."""
-    if not log.exists():
-        return
-    with log.open("rb") as lines:
-        for line in lines:
-            start = b'{"format": '
-            if not (disposable or line.startswith(start) or start.startswith(line.strip())):
-                raise ValueError(f"{log} is not a results file. Name another with --out.")
-            with suppress(ValueError):  # cut short by an interruption
-                yield json.loads(line)
-
-
-def split_shots(method: Row) -> tuple[int, Row]:
-    """A method's number of exemplars, and the rest of it, which `count` takes."""
-    return method.get("shots", 3), {
-        name: value for name, value in method.items() if name != "shots"
-    }
-
-
-def _appending(log: Path, disposable: bool) -> TextIO:
-    try:
-        log.parent.mkdir(parents=True, exist_ok=True)
-        return log.open("a", encoding="utf-8", buffering=1)
-    except OSError:
-        if disposable:  # like the scenes beside it, it may be read-only
-            return StringIO()
-        raise
-
-
-def _describe(method: Row) -> tuple:
-    """Everything about a method that decides its counts, checked."""
-    shots, rest = split_shots(method)
-    text, checkpoint = rest.pop("text", None), rest.get("checkpoint")
-    if isinstance(text, str):
-        tidy_text(text)
-    settings, weights = (
-        choose_settings(**rest),
-        sorted(Path(checkpoint).expanduser().glob("*.safetensors")) if checkpoint else [],
-    )
-    return shots, rest.get("preset"), settings, text, [file_digest(file) for file in weights]
-
-
-def _example_digest(example: Example) -> str:
-    labels = [np.asarray(values, float).tobytes() for values in (example.boxes, example.points)]
-    with suppress(OSError):
-        labels.append(Path(str(example.photo)).read_bytes())
-    return digest(f"{example.name} {example.text}".encode(errors="replace"), *labels)
-
-
-@cache
-def code_digest() -> str:
-    """Changes with the code that counts and scores, so that an edited method never reuses old rows."""
-    package = Path(__file__).parents[1]
-    patterns = (
-        "[a-z]*.py",
-        "sam/*.py",
-        "tokens/*.py",
-        "improved/*.py",
-        "countse/*.py",
-        "evaluation/errors.py",
-        "evaluation/scoring.py",
-    )
-    return digest(
-        *(path.read_bytes() for pattern in patterns for path in sorted(package.glob(pattern)))
-    )
+def _less(method: Method, *names: str) -> Method:
+    return {name: value for name, value in method.items() if name not in names}

@@ -38,6 +38,12 @@ def as_csv(photo: str, size: tuple[int, int], kind: str, objects: Iterable[Count
     return file.getvalue().encode("utf-8-sig", errors="replace")
 
 
+def table_as_csv(table: Any) -> bytes:
+    """A pandas DataFrame, in which words stay words."""
+    safe = table.map(lambda value: _as_text(value) if isinstance(value, str) else value)
+    return safe.to_csv(index=False, lineterminator="\n").encode("utf-8-sig", errors="replace")
+
+
 def as_coco(photo: str, size: tuple[int, int], kind: str, objects: Iterable[Counted]) -> bytes:
     width, height = size
     labels = {

@@ -14,11 +14,11 @@ class WrongAnswer(Exception):
 
 
 def for_each(answer: Any, candidates: Sized, *_: Any) -> np.ndarray:
-    return _numbers(answer, (len(candidates),))
+    return numbers(answer, (len(candidates),))
 
 
 def for_each_pair(answer: Any, candidates: Sized, others: Sized) -> np.ndarray:
-    return _numbers(answer, (len(candidates), len(others)))
+    return numbers(answer, (len(candidates), len(others)))
 
 
 def distances(answer: Any, candidates: np.ndarray, exemplars: np.ndarray) -> np.ndarray:
@@ -34,17 +34,17 @@ def distances(answer: Any, candidates: np.ndarray, exemplars: np.ndarray) -> np.
 
 
 def priorities(answer: Any, found: Sized, *_: Any) -> np.ndarray:
-    return _numbers(answer, (len(found),), allow_infinity=True)
+    return numbers(answer, (len(found),), allow_infinity=True)
 
 
 def features(answer: Any, scene: Any, candidates: Sized) -> np.ndarray:
     shape = _array(answer).shape
     width = shape[1] if len(shape) == 2 else 1
-    return _numbers(answer, (len(candidates), width))
+    return numbers(answer, (len(candidates), width))
 
 
 def prior(answer: Any, grid: np.ndarray, *_: Any) -> np.ndarray:
-    weights = _numbers(answer, grid.shape[:2]).astype(float)
+    weights = numbers(answer, grid.shape[:2]).astype(float)
     if (weights < 0).any():
         raise WrongAnswer("some were negative")
     return weights / weights.sum() if weights.any() else weights
@@ -118,7 +118,7 @@ def _array(answer: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
     return array
 
 
-def _numbers(answer: Any, shape: tuple[int, ...], allow_infinity: bool = False) -> np.ndarray:
+def numbers(answer: Any, shape: tuple[int, ...], allow_infinity: bool = False) -> np.ndarray:
     array = _array(answer, shape)
     if np.isnan(array).any():
         raise WrongAnswer("it gave NaN")

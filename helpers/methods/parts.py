@@ -54,7 +54,8 @@ OF_COUNTSE = {
     "select": Part("scores, top", "the numbers of 1 to `top` cells", answers.cells),
     "cluster": Part("features, eigengap", "cluster numbers (m,)", answers.cluster_numbers),
 }
-PARTS = {"metric": METRIC, "terms": TERM, **OF_LOOP, **OF_COUNTSE}
+LOOP = Part("search", "an Outcome", answers.outcome)
+PARTS = {"metric": METRIC, "terms": TERM, "loop": LOOP, **OF_LOOP, **OF_COUNTSE}
 
 
 def split_parts(
@@ -78,9 +79,9 @@ def split_parts(
     return plain, parts
 
 
-def checked(keyword: str, function: Any) -> Callable:
+def checked(keyword: str, function: Any, part: Part | None = None) -> Callable:
     """The function, with each of its answers checked."""
-    part = PARTS[keyword]
+    part = part or PARTS[keyword]
     title = f"{keyword}={name_of_function(function)}"
     if not callable(function) or not _takes(function, len(part.takes.split(","))):
         raise PartError(f"{title} must be a function of ({part.takes}) that returns {part.gives}.")

@@ -44,7 +44,7 @@ def choose_settings(
 
 
 def loop_settings(preset: str, changes: dict[str, Any]) -> Settings:
-    plain, parts = split_parts(changes, [*OF_LOOP, "terms", *OF_COUNTSE])
+    plain, parts = split_parts(changes, [*OF_LOOP, "terms", "loop", *OF_COUNTSE])
     settings: Any = make_settings(PRESETS[preset], plain, f"preset {preset!r}")
     settings = replace(settings, parts=parts)
     check_numbers(settings)

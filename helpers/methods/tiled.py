@@ -80,7 +80,7 @@ def _run(view: View, sources: list[View], stages: Stages, settings: Settings) ->
     )
     candidates_at = partial(scene.candidates, recipe=_recipe(settings, references), find=find)
     search = Search(stages, settings, scene, exemplars, references, candidates_at)
-    outcome = loop.run(search)
+    outcome = settings.parts.get("loop", loop.run)(search)
     objects = cleaned(outcome.objects)
     return Run(view.tile, search, cleaned(exemplars), objects, outcome.scores, outcome.history)
 

@@ -53,7 +53,7 @@ def _erase_specks(pixels: np.ndarray, dot: np.ndarray | None) -> bool:
 
 
 def _onto(pixels: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """The centre if it lies well on the mask. A ring's or a hook's moves to the nearest such place."""
+    """The centre, if it lies well on the mask. A ring's or a hook's moves to a place that does."""
     from scipy import ndimage
 
     x, y = int(centre[0]), int(centre[1])

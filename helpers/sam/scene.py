@@ -44,7 +44,8 @@ class Scene:
         height, width = self.pixels.shape[:2]
         if min(height, width) < 16:
             raise ValueError(
-                f"photo is {self.photo.width}×{self.photo.height}: at most 64 times as long as wide works."
+                f"photo is {self.photo.width}×{self.photo.height}: "
+                "at most 64 times as long as wide works."
             )
         self.mask_shape = (height + 2) // 4, (width + 2) // 4
         self.grid = (self.mask_shape[0] + 1) // masks.CELL, (self.mask_shape[1] + 1) // masks.CELL
@@ -82,7 +83,7 @@ class Scene:
         return pyramid_of(self.key, self.photo, self.pixels.shape[1] / self.pixels.shape[0])
 
     def decode_cells(self, cells: np.ndarray) -> np.recarray:
-        """What the decoder says about a point at the centre of each numbered cell: see `record_type`."""
+        """What the decoder says about the centre of each numbered cell: see `record_type`."""
         return self.decode(np.tile(self.cell_centres[cells], 2))
 
     def decode(self, prompts: np.ndarray) -> np.recarray:
@@ -145,7 +146,8 @@ class Scene:
         return self._previews[size].copy()
 
     def __repr__(self) -> str:
-        return f"Scene({self.photo.width}×{self.photo.height} pixels, {self.grid[1]}×{self.grid[0]} cells)"
+        (width, height), (rows, columns) = self.photo.size, self.grid
+        return f"Scene({width}×{height} pixels, {columns}×{rows} cells)"
 
     def _embed(self) -> np.ndarray:
         from helpers.sam import network  # PyTorch loads only when the cache lacks something

@@ -12,7 +12,7 @@ from helpers.tokens.settings import Settings
 
 @dataclass(frozen=True)
 class Stages:
-    """In the order in which they run. `count` takes a function of your own under any of these names.
+    """In the order in which they run. `count` takes a function of yours by any of these names.
 
     There are n candidates and m exemplars. A grid is an array (rows, columns) over the cells.
     """
