@@ -3,9 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from helpers.commands.options import add_choice_of_photos, add_settings, positive
+from helpers.commands.options import add_choice_of_photos, add_settings, label_options, positive
 from helpers.evaluation import datasets, scoring
 from helpers.methods.presets import PRESETS
+from helpers.samples import Example
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,36 +34,41 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    examples = datasets.read(
-        arguments.layout, arguments.folder, split=arguments.split, category=arguments.category
-    )
-    teachers = []
-    if arguments.elsewhere:
-        pool = (
-            datasets.read("carpk", arguments.folder, split="train")
-            if arguments.layout == "carpk"
-            else examples
-        )
-        teachers = scoring.choose_teachers(pool, arguments.elsewhere)
-        examples = [
-            example
-            for example in examples
-            if all(example.photo != teacher.photo for teacher in teachers)
-        ]
-        print(
-            f"Exemplars come from these photos, which are not scored: {', '.join(t.name for t in teachers)}"
-        )
+    by_name = arguments.text is not None or arguments.checkpoint or arguments.preset == "owl"
+    if by_name and arguments.elsewhere:
+        raise ValueError("Counting by name takes no exemplars, so leave out --elsewhere.")
     if "seed" in dict(arguments.set):
         raise ValueError("Choose seeds with --seeds, not --set.")
     method = {"preset": arguments.preset, "shots": arguments.shots, **dict(arguments.set)}
-    if arguments.text is not None or arguments.checkpoint or arguments.preset == "owl":
-        if teachers:
-            raise ValueError("Counting by name takes no exemplars, so leave out --elsewhere.")
-        method |= {
-            "text": True if arguments.text is None else arguments.text,
-            "checkpoint": arguments.checkpoint,
-        }
-    [rows] = scoring.evaluate(
-        examples[:: arguments.every], [method], arguments.seeds, arguments.out, teachers
+    if by_name:
+        method["text"] = True if arguments.text is None else arguments.text
+        method["checkpoint"] = arguments.checkpoint
+
+    examples = datasets.read_and_report(
+        arguments.layout,
+        arguments.folder,
+        need_exemplars=not (method.get("text") or arguments.elsewhere),
+        **label_options(arguments),
     )
-    print(f"{scoring.report(rows)}\nEach photo's result is in {arguments.out}")
+    teachers = _choose_teachers(arguments, examples) if arguments.elsewhere else []
+    taught = [teacher.photo for teacher in teachers]
+    examples = [example for example in examples if example.photo not in taught]
+    if not examples:
+        raise ValueError("--elsewhere took exemplars from every photo, so none is left to score.")
+    examples = examples[:: arguments.every]
+    if arguments.every > 1:
+        datasets.say(f"With --every {arguments.every}, {len(examples)} of them are scored.")
+
+    [rows] = scoring.evaluate(examples, [method], arguments.seeds, arguments.out, teachers)
+    datasets.say(f"{scoring.report(rows)}\nEach photo's result is in {arguments.out}")
+    if failed := {row["image"] for row in rows if "error" in row}:
+        raise ValueError(f"{len(failed)} of {len(examples)} photos could not be counted.")
+
+
+def _choose_teachers(arguments: Namespace, examples: list[Example]) -> list[Example]:
+    if arguments.layout == "carpk":  # the paper's protocol
+        examples = datasets.read("carpk", arguments.folder, split="train")
+    teachers = scoring.choose_teachers(examples, arguments.elsewhere)
+    names = ", ".join(teacher.name for teacher in teachers)
+    datasets.say(f"Exemplars come from these photos, which are not scored: {names}")
+    return teachers

@@ -2,67 +2,82 @@
 
 import os
 import warnings
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
-MAX_PIXELS = 200_000_000
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit would refuse the largest phone photos
+from helpers.files import pixels, tiff
+from helpers.files.choices import SeveralPictures, choose
+
+Image.MAX_IMAGE_PIXELS = pixels.MAX_PIXELS  # Pillow's own would refuse the largest phone photos
 register_heif_opener()
 
-PhotoSource = str | os.PathLike[str] | BinaryIO | Image.Image | np.ndarray
+# The further frames of these are a phone's depth map, preview or burst, or Photoshop's layers.
+WITH_A_MAIN_FRAME = "MPO", "HEIF", "PSD"
+# Of these an open PIL image may show only a part: the first page, or the upper 8 bits.
+BETTER_READ_AGAIN = "TIFF", "PNG", "GIF", "WEBP"
+
+File = str | os.PathLike[str] | BinaryIO
+PhotoSource = File | Image.Image | np.ndarray
 
 
-def load_photo(source: PhotoSource) -> Image.Image:
-    """Read a path, an open file, a PIL image, or an array of shape (H, W), (H, W, 3) or (H, W, 4)."""
-    if isinstance(source, np.ndarray):
-        return _as_rgb(_from_array(source))
-    if isinstance(source, Image.Image):
-        _check_size(*source.size)
-        return _as_rgb(ImageOps.exif_transpose(source))
-    is_path, name = isinstance(source, str | os.PathLike), name_of(source) or "the file"
-    if not is_path and not hasattr(source, "read"):
-        raise TypeError(
-            f"photo must be a path, a PIL image or a NumPy array, not {type(source).__name__}."
-        )
-    try:
-        # Given a path, Pillow maps raw TIFFs into memory, and then scrambles the rotated ones.
-        with (
-            Path(name).expanduser().open("rb")
-            if is_path
-            else nullcontext(cast(BinaryIO, source)) as file,
-            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
-        ):
-            image = _decode(file)
-    except FileNotFoundError:
-        raise FileNotFoundError(f"Cannot read {name}: there is no such file.") from None
-    except UnidentifiedImageError:
-        raise ValueError(f"Cannot read {name}: it is not a picture in a known format.") from None
-    except (Image.DecompressionBombWarning, Image.DecompressionBombError):
-        raise ValueError(
-            f"Cannot read {name}: it has over {MAX_PIXELS // 10**6} megapixels."
-        ) from None
-    except (
-        OSError,
-        SyntaxError,
-        ValueError,
-        EOFError,
-    ) as error:  # what Pillow's formats raise on damage
-        raise ValueError(f"Cannot read {name}: {error}.") from None
-    return _as_rgb(image)
+def load_photo(
+    source: PhotoSource, page: int | None = None, band: int | None = None
+) -> Image.Image:
+    """Read a path, an open file, a PIL image, or an array (H, W), (H, W, 3) or (H, W, 4).
+
+    `page` chooses in a file of several channels, planes or frames, and `band` in a TIFF whose
+    pixels hold several measurements. Both count from 1.
+    """
+    name = name_of(source)
+    if isinstance(source, Image.Image) and (original := _file_behind(source)):
+        if page is None and source.tell() > 0:  # the user has turned to this page
+            page = source.tell() + 1
+        source = original
+    if isinstance(source, np.ndarray | Image.Image):
+        if page is not None or band is not None:
+            raise ValueError("page and band choose within a file, so give its path.")
+        photo = _as_rgb(_from_memory(source))
+    else:
+        with _reading(source, name, page) as file:
+            read = tiff.read_picture if _is_tiff(file) else _read_picture
+            photo = _as_rgb(read(file, page, band))
+    vars(photo)["filename"] = name  # where Pillow keeps it
+    return photo
+
+
+def load_values(path: Path) -> np.ndarray:
+    """The numbers (H, W, bands) that a file stores, upright but not scaled or coloured."""
+    with _reading(path, str(path)) as file:
+        if _is_tiff(file):
+            return tiff.read_values(file)
+        return _read_values(_open_page(file, None), file)
+
+
+def read_header(path: Path) -> tuple[tuple[int, int], int]:
+    """A photo's width and height as stored, and the orientation tag that turns it upright."""
+    with _reading(path, str(path)) as file:
+        if _is_tiff(file):
+            return tiff.read_header(file)
+        image = Image.open(file)
+        return image.size, _orientation(image)
 
 
 def name_of(source: PhotoSource) -> str:
     """The path or the name of a photo's file, if it has one."""
-    return (
-        os.fspath(source)
-        if isinstance(source, str | os.PathLike)
-        else str(getattr(source, "name", ""))
-    )
+    name: Any
+    if isinstance(source, Image.Image):
+        name = getattr(source, "filename", "") or getattr(getattr(source, "fp", None), "name", "")
+    else:
+        name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "")
+    return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else ""
 
 
 def fit(photo: Image.Image, long_side: int) -> Image.Image:
@@ -71,73 +86,111 @@ def fit(photo: Image.Image, long_side: int) -> Image.Image:
     return photo.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
 
 
-def _decode(file: BinaryIO) -> Image.Image:
-    image = Image.open(file)
-    is_deep = (
-        image.mode in ("RGB", "RGBA")
-        and ";16" in str(getattr(image, "tile", ""))
-        and image.format in ("PNG", "TIFF")
-    )
-    ImageOps.exif_transpose(image, in_place=True)  # also reads the pixels
-    if not is_deep or np.asarray(image)[..., :3].max() >= 64:
-        return image
-    # Of 16-bit colour Pillow keeps the upper bytes, which an instrument of 14 bits or fewer leaves nearly black.
-    # Told the opposite byte order, it gives the lower ones.
-    lower: Any = Image.open(file)
-    for number, tile in enumerate(lower.tile):
-        order, *rest = [tile.args] if image.format == "PNG" else tile.args
-        lower.tile[number] = tile._replace(
-            args=(order[:-1] + ("L" if order.endswith("B") else "B"), *rest)
+@contextmanager
+def _reading(source: File, name: str, page: int | None = None) -> Iterator[BinaryIO]:
+    """The file, open. Whatever goes wrong with it becomes one message with its name."""
+    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
+        raise TypeError(
+            f"photo must be a path, a PIL image or a NumPy array, not {type(source).__name__}."
         )
-    return _from_array(
-        np.asarray(image).astype(np.uint16) << 8 | np.asarray(ImageOps.exif_transpose(lower))
-    )
+    cannot = f"Cannot read {name or 'the file'}:"
+    try:
+        with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
+            if isinstance(source, str | os.PathLike):
+                with Path(source).expanduser().open("rb") as file:
+                    yield file
+            else:
+                yield source if source.seekable() else BytesIO(source.read())
+    except SeveralPictures as error:
+        arguments = [repr(name) if name else "file", error.argument]
+        if page is not None:
+            arguments.insert(1, f"page={page}")
+        raise ValueError(
+            f"{cannot} {error} Save the one that you want as a file of its own, or choose it with "
+            f"helpers.files.photos.load_photo({', '.join(arguments)}) and count that."
+        ) from None
+    except FileNotFoundError:
+        raise FileNotFoundError(f"{cannot} there is no such file.") from None
+    except UnidentifiedImageError:
+        raise ValueError(f"{cannot} it is not a picture in a known format.") from None
+    except (Image.DecompressionBombWarning, Image.DecompressionBombError):
+        raise ValueError(f"{cannot} it has over {pixels.MAX_PIXELS // 10**6} megapixels.") from None
+    except (OSError, SyntaxError, ValueError, EOFError, imagecodecs.PngError) as error:
+        raise ValueError(f"{cannot} {str(error).rstrip('.')}.") from None
+
+
+def _is_tiff(file: BinaryIO) -> bool:
+    file.seek(0)
+    start = file.read(4)
+    return start in TiffImagePlugin.PREFIXES
+
+
+def _read_picture(file: BinaryIO, page: int | None, band: int | None) -> Image.Image:
+    if band is not None:
+        raise ValueError("Only a TIFF has bands to choose from.")
+    image = _open_page(file, page)
+    if _is_deep_png(image):
+        values = _read_values(image, file)
+        has_alpha = values.shape[2] in (2, 4)
+        colours, alpha = (values[..., :-1], values[..., -1]) if has_alpha else (values, None)
+        return pixels.as_picture(pixels.eight_bits(colours, from_file=True), alpha)
+    ImageOps.exif_transpose(image, in_place=True)  # also reads the pixels
+    return image if page is None else image.copy()  # a copy has no other pages
+
+
+def _open_page(file: BinaryIO, page: int | None) -> Image.Image:
+    image = Image.open(file)
+    if page is not None or image.format not in WITH_A_MAIN_FRAME:
+        number = choose("page", range(1, getattr(image, "n_frames", 1) + 1), page)
+        if number > 1 or image.format == "HEIF":
+            image.seek(number - 1)
+    return image
+
+
+def _is_deep_png(image: Image.Image) -> bool:
+    """Whether it has colours of 16 bits, of which Pillow would keep the upper 8."""
+    is_deep = ";16" in str(getattr(image, "tile", ""))
+    return image.format == "PNG" and image.mode in ("RGB", "RGBA") and is_deep
+
+
+def _read_values(image: Image.Image, file: BinaryIO) -> np.ndarray:
+    is_deep = _is_deep_png(image)
+    values = np.asarray(image)  # also finds any damage
+    if is_deep:
+        file.seek(0)
+        values = imagecodecs.png_decode(file.read())
+    return pixels.upright(np.atleast_3d(values), _orientation(image))
+
+
+def _orientation(image: Image.Image) -> int:
+    return image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _file_behind(image: Any) -> File | None:
+    """The file that a PIL image came from, if that may hold more and the image wasn't edited."""
+    if image.format not in BETTER_READ_AGAIN:
+        return None
+    if image.tile:  # nothing has been decoded yet
+        return image.fp or image.filename
+    file = image.filename or image.fp or getattr(image, "_fp", "")  # kept for turning pages
+    with suppress(OSError, EOFError, ValueError), Image.open(file) as fresh:
+        fresh.seek(image.tell())
+        if fresh.tobytes() == image.tobytes() and fresh.getpalette() == image.getpalette():
+            return file
+    return None
+
+
+def _from_memory(source: np.ndarray | Image.Image) -> Image.Image:
+    if isinstance(source, np.ndarray):
+        return pixels.from_array(source)
+    pixels.check_size(*source.size)
+    return ImageOps.exif_transpose(source)
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
-        image = _from_array(np.asarray(image))
+        image = pixels.from_array(np.asarray(image))
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _check_size(width: int, height: int) -> None:
-    if not 0 < width * height <= MAX_PIXELS:
-        raise ValueError(
-            f"photo is {width}×{height}: it must have from 1 pixel to {MAX_PIXELS // 10**6} megapixels."
-        )
-
-
-def _from_array(array: np.ndarray) -> Image.Image:
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
-    if array.ndim < 2 or array.shape[2:] not in [(), (3,), (4,)] or array.dtype.kind not in "buif":
-        raise ValueError(
-            f"photo must be numbers of shape (H, W), (H, W, 3) or (H, W, 4), not {array.dtype} {array.shape}."
-        )
-    _check_size(array.shape[1], array.shape[0])
-    if array.dtype == np.uint8:
-        return Image.fromarray(array)
-    if not np.isfinite(array).all():
-        raise ValueError("photo holds NaN or infinite values.")
-    if array.shape[2:] == (4,):  # alpha has a range of its own
-        alpha = 255 * array[..., 3].astype(np.float32) / max(array[..., 3].max(), 1)
-        return Image.fromarray(
-            np.dstack([np.asarray(_from_array(array[..., :3])), alpha.round().astype(np.uint8)])
-        )
-    black, white = _black_and_white(array)
-    scaled = (array.astype(np.float32) - black) * (255 / (white - black))
-    return Image.fromarray(scaled.clip(0, 255).round().astype(np.uint8))
-
-
-def _black_and_white(array: np.ndarray) -> tuple[float, float]:
-    """The values to show as black and as white."""
-    low, high = float(array.min()), float(array.max())
-    if low >= 0 and high <= 1:
-        return 0, 1
-    if low >= 0 and 2 < high <= 255 and array.dtype.itemsize > 2:
-        return 0, 255
-    # Instruments use any part of their range, and a few hot pixels must not darken the rest.
-    black, white = map(float, np.percentile(array, [0.01, 99.99]))
-    return (black, white) if white > black else (min(low, 0), max(high, 1))

@@ -1,14 +1,15 @@
-"""The course's photos, each with exemplar boxes and model-labelled points. CREDITS.md names their makers."""
+"""The course's photos, with exemplar boxes and model-labelled points. CREDITS.md has the makers."""
 
-import csv
 import json
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from helpers.files.labels import fsc147
+from helpers.files.labels.records import LabelledPhoto
 from helpers.files.photos import PhotoSource
 from helpers.sam.scene import Scene
 
@@ -18,7 +19,7 @@ IN_NOTEBOOKS = "coins", "citrus", "pile", "pencils", "rocks"
 
 @dataclass(eq=False, repr=False)
 class Example:
-    """A photo, boxes around a few of its objects and, if they are known, a point on every one of them."""
+    """A photo, boxes around a few of its objects and, if they are known, a point on each."""
 
     photo: PhotoSource
     boxes: ArrayLike
@@ -52,34 +53,12 @@ def load(name: str) -> Example:
 
 
 def from_fsc147(folder: str | Path, name: str) -> Example:
-    """An image of the reader's own copy of FSC-147, with its first three official boxes and its labels."""
-    folder = Path(folder).expanduser()
-    annotation = _fsc147_annotations(folder).get(name)
-    if annotation is None:
-        raise ValueError(f"FSC-147 in {folder} has no image {name!r}. Names look like '190.jpg'.")
-    corners = np.array(annotation["box_examples_coordinates"][:3], float)
-    boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])
-    return Example(
-        folder / "images_384_VarV2" / name,
-        boxes,
-        annotation["points"],
-        name,
-        _fsc147_classes(folder).get(name, ""),
-    )
+    """An image of the reader's own copy of FSC-147, with three official boxes and its labels."""
+    return as_example(fsc147.read_one(Path(folder).expanduser(), name))
 
 
-@lru_cache(maxsize=1)
-def _fsc147_annotations(folder: Path) -> dict[str, dict]:
-    return json.loads((folder / "annotation_FSC147_384.json").read_bytes())
-
-
-@lru_cache(maxsize=1)
-def _fsc147_classes(folder: Path) -> dict[str, str]:
-    file = folder / "ImageClasses_FSC147.txt"  # only counting by name and calibrating need it
-    lines = file.read_text("utf-8-sig").splitlines() if file.exists() else []
-    return {
-        row[0].strip(): row[1].strip() for row in csv.reader(lines, delimiter="\t") if len(row) > 1
-    }
+def as_example(photo: LabelledPhoto) -> Example:
+    return Example(photo.path, photo.boxes, photo.points, photo.name, photo.text)
 
 
 def _labels() -> dict[str, dict]:

@@ -1,0 +1,1 @@
+"""Labels in, a file for each layout. Each has `read(folder, ...)`, which returns `Labels`."""
