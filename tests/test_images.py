@@ -6,7 +6,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image
 
 import helpers
 from helpers import samples
@@ -132,7 +132,7 @@ def test_what_is_no_photo_is_refused(photo, cause):
 @pytest.fixture(scope="module")
 def grey(plain):
     """From black to white, so that stretching it changes nothing."""
-    return np.asarray(ImageOps.autocontrast(plain.convert("L"), cutoff=1))
+    return (2 * np.asarray(plain.convert("L"), int) - 100).clip(0, 255).astype(np.uint8)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """TIFF as microscopes, scanners and surveys write it. Pages and bands are numbered from 1."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ PILLOW_MODES: dict[int, str] = {
 }
 JPEGS = COMPRESSION.JPEG, COMPRESSION.OJPEG
 ALPHAS = EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA
-CUT_SHORT = "The file is truncated."
+CUT_SHORT = "The file is truncated or damaged."
 
 
 def read_picture(file: BinaryIO, page: int | None, band: int | None) -> Image.Image:
@@ -118,8 +119,9 @@ def _is_preview(page: TiffPage, largest: TiffPage) -> bool:
 def _read_plane(tiff: TiffFile, tags: TiffPage, plane: int) -> np.ndarray:
     """Values (H, W, bands), upright, however the bands were stored."""
     pixels.check_size(tags.imagewidth, tags.imagelength * tags.imagedepth)
-    ends = map(sum, zip(tags.dataoffsets, tags.databytecounts, strict=False))
-    if max(ends) > tiff.filehandle.size:
+    ends = list(map(sum, zip(tags.dataoffsets, tags.databytecounts, strict=False)))
+    lacks_strips = len(ends) < math.prod(tags.chunked) and not tags.is_contiguous
+    if not ends or lacks_strips or max(ends) > tiff.filehandle.size:  # tifffile would fill in zeros
         raise ValueError(CUT_SHORT)
     if tags.dtype is None or tags.dtype.kind not in "buif":
         raise ValueError("Its pixels are not real numbers.")

@@ -53,6 +53,7 @@ def read(
             turned.append(name)
         labels.photos.append(from_boxes(path, name, boxes, text))
     _check_distinct(content["images"], labels)
+    labels.note("Photos beside these that the file doesn't list, not read", _unlisted(labels))
     labels.note("Photos whose labels were turned upright with them", turned)
     orphans = [f"image_id {number}" for number, boxes in by_photo.items() for _ in boxes]
     labels.leave_out("labels of images that the file doesn't list", orphans)
@@ -106,8 +107,16 @@ def _check_distinct(images: list[Entry], labels: Labels) -> None:
     labels.note("Photos that are listed again, and read once for each listing", repeated)
 
 
+def _unlisted(labels: Labels) -> list[str]:
+    listed = {photo.path for photo in labels.photos}
+    places = sorted({path.parent for path in listed if path.is_file()})
+    beside = [path for place in places for path in folders.photos_in(place, "*")]
+    return [path.name for path in beside if path not in listed]
+
+
 def _of_one_class(content: Entry, category: str | None, labels: Labels) -> tuple[list[Entry], str]:
-    names = {str(kind["id"]): str(kind["name"]) for kind in content.get("categories", [])}
+    kinds = [kind for kind in content.get("categories", []) if kind.get("name") not in (None, "")]
+    names = {str(kind["id"]): str(kind["name"]).strip() for kind in kinds}
     objects = Counter(str(each["category_id"]) for each in content["annotations"])
     if category in objects and category in map(names.get, objects):  # a name that is a numeral
         category = next(number for number in objects if names.get(number) == category)

@@ -108,7 +108,8 @@ def _photos_at(entry: str, roots: list[Path]) -> list[Path]:
             if place.is_file() and place.suffix == ".txt":
                 # train.txt may instead hold the labels of train.jpg.
                 names = [line for line in folders.read_lines(place) if folders.is_photo(Path(line))]
-                return [folders.find_photo(name, [place.parent])[0] for name in names]
+                near = [place.parent, place.parent / "images"]
+                return [folders.find_photo(name, near)[0] for name in names]
     return []
 
 
