@@ -25,11 +25,13 @@ from helpers.classroom.training_labs import matching_picture, training_lab, watc
 from helpers.classroom.word_labs import (
     cluster_lab,
     cluster_picture,
+    grounding_scales,
     scales_picture,
     selection_lab,
     soft_exemplar_sheet,
     with_outliers,
 )
+from helpers.samples.composed import composed_lessons
 
 __all__ = [
     "Lab",
@@ -40,10 +42,12 @@ __all__ = [
     "auc",
     "cluster_lab",
     "cluster_picture",
+    "composed_lessons",
     "count_lab",
     "embedding_picture",
     "exemplars_of",
     "figure",
+    "grounding_scales",
     "improvement_lab",
     "labelled",
     "loop_lab",

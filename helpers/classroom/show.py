@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from io import BytesIO
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,10 @@ from helpers.sam.scene import Scene
 from helpers.samples import Example
 
 
-def source(code: Any) -> display.Code:
-    """The source of a function or class in `helpers`."""
-    return display.Code(inspect.getsource(code), language="python")
+def source(*shown: Any) -> display.Code:
+    """The source of functions or classes in `helpers`. Each may be given by its dotted name."""
+    found = [resolve_name(each) if isinstance(each, str) else each for each in shown]
+    return display.Code("\n\n".join(map(inspect.getsource, found)), language="python")
 
 
 def panel_size(columns: int) -> tuple[int, int]:

@@ -22,6 +22,13 @@ from helpers.samples import Example
 ScalesFor = Callable[[str], list[Scale]]
 
 
+def grounding_scales(scene: Scene, model: str) -> ScalesFor:
+    """A function from a word to GroundingDINO's own four scales."""
+    from helpers.hosts import grounding  # loads PyTorch and transformers
+
+    return grounding.grounding_scales(scene, model)
+
+
 def with_cells(
     canvas: Canvas, scale: Scale, cells: np.ndarray, colour: str, radius: float = 4
 ) -> Canvas:

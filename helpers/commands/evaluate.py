@@ -5,6 +5,8 @@ from pathlib import Path
 
 from helpers.commands.options import add_choice_of_photos, add_settings, label_options, positive
 from helpers.evaluation import datasets, scoring
+from helpers.evaluation.photos import sources_of_exemplars
+from helpers.evaluation.summary import report
 from helpers.methods.presets import PRESETS
 from helpers.samples import Example
 
@@ -50,25 +52,25 @@ def run(arguments: Namespace) -> None:
         need_exemplars=not (method.get("text") or arguments.elsewhere),
         **label_options(arguments),
     )
-    teachers = _choose_teachers(arguments, examples) if arguments.elsewhere else []
-    taught = [teacher.photo for teacher in teachers]
-    examples = [example for example in examples if example.photo not in taught]
+    sources = _choose_sources(arguments, examples) if arguments.elsewhere else []
+    taken = [source.photo for source in sources]
+    examples = [example for example in examples if example.photo not in taken]
     if not examples:
         raise ValueError("--elsewhere took exemplars from every photo, so none is left to score.")
     examples = examples[:: arguments.every]
     if arguments.every > 1:
         datasets.say(f"With --every {arguments.every}, {len(examples)} of them are scored.")
 
-    [rows] = scoring.evaluate(examples, [method], arguments.seeds, arguments.out, teachers)
-    datasets.say(f"{scoring.report(rows)}\nEach photo's result is in {arguments.out}")
+    [rows] = scoring.evaluate(examples, [method], arguments.seeds, arguments.out, sources)
+    datasets.say(f"{report(rows)}\nEach photo's result is in {arguments.out}")
     if failed := {row["image"] for row in rows if "error" in row}:
         raise ValueError(f"{len(failed)} of {len(examples)} photos could not be counted.")
 
 
-def _choose_teachers(arguments: Namespace, examples: list[Example]) -> list[Example]:
+def _choose_sources(arguments: Namespace, examples: list[Example]) -> list[Example]:
     if arguments.layout == "carpk":  # the paper's protocol
         examples = datasets.read("carpk", arguments.folder, split="train")
-    teachers = scoring.choose_teachers(examples, arguments.elsewhere)
-    names = ", ".join(teacher.name for teacher in teachers)
+    sources = sources_of_exemplars(examples, arguments.elsewhere)
+    names = ", ".join(source.name for source in sources)
     datasets.say(f"Exemplars come from these photos, which are not scored: {names}")
-    return teachers
+    return sources

@@ -5,7 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from helpers import samples
-from helpers.commands.options import add_choice_of_photos
+from helpers.commands.options import add_choice_of_photos, label_options
 from helpers.drawing.sheets import as_jpeg
 from helpers.evaluation import datasets
 from helpers.evaluation.experiments import EXPERIMENTS, OF_COUNTSE, OF_TOKENS
@@ -75,7 +75,7 @@ def _measure(arguments: Namespace, layouts: dict[str, str | None], folder: Path)
     files: dict[str, bytes] = {}
     not_counted: dict[str, str] = {}
     for name, layout in layouts.items():
-        examples, called = photos_in(layout)
+        examples, called = photos_in(layout, by_name=name in OF_COUNTSE)
         study = figures.run_experiment(name, examples, models)
         not_counted |= study.not_counted
         files[f"{name}.csv"] = figures.as_csv(name, study, called)
@@ -111,15 +111,19 @@ def _with_their_layouts(
     return chosen
 
 
-def _photos_in(arguments: Namespace, layout: str | None) -> tuple[list[Example], str]:
+def _photos_in(
+    arguments: Namespace, layout: str | None, by_name: bool
+) -> tuple[list[Example], str]:
     """The photos to score, and what to call them."""
     if not layout:
         examples = [samples.load(name) for name in samples.names()]
         return examples[:: arguments.every], "model-labelled samples"
+    options = label_options(arguments)
     several = sum(bool(getattr(arguments, other)) for other in datasets.READERS) > 1
-    category = None if several and layout not in ("coco", "yolo") else arguments.category
+    if several and layout not in ("coco", "yolo"):  # a category is meant for one of the others
+        options["category"] = None
     folder = getattr(arguments, layout)
-    examples = datasets.read(layout, folder, split=arguments.split, category=category)
+    examples = datasets.read_and_report(layout, folder, need_exemplars=not by_name, **options)
     name = Path(folder).resolve().name
     if layout == "fsc147":
         name = f"FSC-147 {arguments.split or 'val'}"

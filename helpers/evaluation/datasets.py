@@ -6,13 +6,12 @@ from collections.abc import Callable
 from inspect import signature
 from pathlib import Path
 
-from helpers.files.labels import carpk, coco, dots, masks, shanghaitech, yolo
-from helpers.files.labels import fsc147 as fsc147_labels
+from helpers.files.labels import carpk, coco, dots, fsc147, masks, shanghaitech, yolo
 from helpers.files.labels.records import Labels, listed
 from helpers.samples import Example, as_example
 
 READERS: dict[str, Callable[..., Labels]] = {
-    "fsc147": fsc147_labels.read,
+    "fsc147": fsc147.read,
     "carpk": carpk.read,
     "shanghaitech": shanghaitech.read,
     "coco": coco.read,
@@ -49,10 +48,6 @@ def read_and_report(
     labels.note("Photos not found", [p.name for p in labels.photos if not p.path.is_file()])
     say(_describe(labels, f"{folder}, as {layout}"))
     return [as_example(photo) for photo in labels.photos]
-
-
-def fsc147(folder: Path, split: str) -> list[Example]:
-    return read("fsc147", folder, split=split)
 
 
 def say(text: str) -> None:

@@ -48,19 +48,21 @@ def read_csv(folder: Path, name: str) -> pd.DataFrame:
 
 
 def parse(content: bytes) -> pd.DataFrame:
-    lines = pd.read_csv(BytesIO(content), converters=dict.fromkeys(WORDS, str))
+    lines = pd.read_csv(BytesIO(content), dtype=str, keep_default_na=False)
     if missing := NEEDED - set(lines):
         raise ValueError(f"it has no column {min(missing)!r}")
     if not (lines["source"] == MEASURED).any():
         raise ValueError("it has no line that was measured here")
-    return lines.astype({column: float for column in lines if column not in WORDS})
+    numbers = [column for column in lines if column not in WORDS]
+    lines[numbers] = lines[numbers].replace("", "nan").astype(float)
+    return lines
 
 
 def plot(name: str, lines: pd.DataFrame) -> Figure:
     experiment = EXPERIMENTS[name]
     is_ours = lines["source"] == MEASURED
-    if "prompts_used" in lines and lines["prompts_used"][~is_ours].notna().any():
-        lines = lines.assign(setting=lines["setting"] + lines["prompts_used"].map(_used))
+    if "prompts" in lines and lines["prompts"][~is_ours].notna().any():
+        lines = lines.assign(setting=lines["setting"] + lines["prompts"].map(_used))
     reported = None if is_ours.all() else lines[~is_ours]
     return plot_summary(lines[is_ours], experiment.title, experiment.axis, reported)
 

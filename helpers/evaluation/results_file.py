@@ -25,6 +25,7 @@ COUNTING_CODE = (
     "evaluation/errors.py",
     "evaluation/scoring.py",
     "files/photos.py",
+    "files/pixels.py",
     "files/tiff.py",
     "hosts/*.py",
     "improved/*.py",

@@ -60,7 +60,8 @@ class Study:
             "against": np.where(compared == compared[0], "", compared[0]),
             "not counted": f"photos {sorted(self.not_counted)}" if self.not_counted else "",
         }
-        return pd.concat([pd.DataFrame(words), self.summary.reset_index(drop=True)], axis=1)
+        numbers = self.summary.reset_index(drop=True).rename(columns={"prompts_used": "prompts"})
+        return pd.concat([pd.DataFrame(words), numbers], axis=1)
 
     def plot(self) -> Figure:
         settings = self.summary.index.get_level_values(-1).unique()
