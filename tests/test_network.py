@@ -87,9 +87,8 @@ def test_records_describe_the_masks_of_the_stock_predictor(
         ours, theirs = masks.unpack(record.masks[1:]), logits[:, : scene.mask_shape[0]] > 0
         overlap = (ours & theirs).sum((1, 2)) / (ours | theirs).sum((1, 2))
         assert overlap[2] > 0.98  # the coin
-        assert overlap.min() > (
-            0.95 if precision == "float32" else 0.8
-        )  # unsure masks have many logits near 0
+        # Unsure masks have many logits near 0.
+        assert overlap.min() > (0.95 if precision == "float32" else 0.8)
         rows, columns = np.nonzero(ours[2])
         assert record.area[3] == len(rows)
         assert record.box[3].tolist() == [
@@ -153,10 +152,10 @@ def test_models_by_name():
 
 
 def test_no_network_and_no_weights_gives_one_message(monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise LocalEntryNotFoundError("offline")
 
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     with pytest.raises(ConnectionError, match=r"sam-vit-base \(375 MB\).*local copy"):
         weights.load_sam("facebook/sam-vit-base")

@@ -7,10 +7,12 @@ from dataclasses import field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-MAX_TEXT = (
-    200  # characters: far beyond what either text encoder reads, so their own limits speak first
-)
+MAX_TEXT = 200  # characters: far beyond what the text encoders read, so their limits speak first
 Chosen = TypeVar("Chosen")
+
+
+class ArgumentTypeError(TypeError):
+    """The user's mistake, which a command reports in one line. Any other TypeError is our bug."""
 
 
 def number(default: float | None, low: float = -math.inf, high: float = math.inf) -> Any:
@@ -27,16 +29,15 @@ def check_numbers(settings: Any) -> None:
         low, high = setting.metadata["range"]
         is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
         if not (is_number and math.isfinite(value) and low <= value <= high):
-            limits = (
-                f" from {low:g} to {high:g}"
-                if high < math.inf
-                else f" of at least {low:g}"
-                if low > -math.inf
-                else ""
-            )
-            raise ValueError(
-                f"{setting.name} must be a {'whole' if whole else 'finite'} number{limits}, not {value!r}."
-            )
+            kind = "whole" if whole else "finite"
+            limits = _in_words(low, high)
+            raise ValueError(f"{setting.name} must be a {kind} number{limits}, not {value!r}.")
+
+
+def _in_words(low: float, high: float) -> str:
+    if high < math.inf:
+        return f" from {low:g} to {high:g}"
+    return f" of at least {low:g}" if low > -math.inf else ""
 
 
 def parts_named(without: Any, parts: Sequence[str]) -> tuple[str, ...]:
@@ -50,14 +51,18 @@ def parts_named(without: Any, parts: Sequence[str]) -> tuple[str, ...]:
 def make_settings(kind: type[Chosen], values: dict[str, Any], of: str) -> Chosen:
     known = [setting.name for setting in fields(kind)]  # type: ignore[arg-type]
     if unknown := sorted(values.keys() - known):
-        raise TypeError(f"{unknown[0]!r} is not a setting of {of}. It has: {', '.join(known)}.")
+        raise ArgumentTypeError(
+            f"{unknown[0]!r} is not a setting of {of}. It has: {', '.join(known)}."
+        )
     return kind(**values)
 
 
 def tidy_text(text: Any) -> str:
     """A name in lower case, with single spaces and no final full stop."""
     if not isinstance(text, str):
-        raise TypeError(f"text must be a string such as 'apples', not {type(text).__name__}.")
+        raise ArgumentTypeError(
+            f"text must be a string such as 'apples', not {type(text).__name__}."
+        )
     name = " ".join(unicodedata.normalize("NFKC", text).lower().split()).rstrip(". ")
     if len(name) > MAX_TEXT:
         raise ValueError(
