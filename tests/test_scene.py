@@ -25,7 +25,7 @@ def forbid_the_network(monkeypatch):
 
 @pytest.fixture(scope="module")
 def prepared_now(coins, tmp_path_factory):
-    """The user's cache won't do: another device, or another number of threads, gives other last bits."""
+    """The user's cache won't do: another device, or number of threads, gives other last bits."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HELPERS_CACHE", str(tmp_path_factory.mktemp("prepared")))
         patch.delenv("HELPERS_SHARED_CACHE", raising=False)
@@ -129,8 +129,12 @@ def test_a_class_cache_holds_the_weights_and_replays_on_other_hardware(coins, tm
         "--share",
         tmp_path / "class",
     ]
-    subprocess.run(prepare, check=True, env=os.environ | {"HELPERS_PRECISION": "float32"})
-    program = "import helpers; print(helpers.count('row.png', text='coins', preset='paper', threshold=1e5).count > 2)"
+    teacher = {"HELPERS_PRECISION": "float32", "HELPERS_CACHE_GB": "0.001"}
+    subprocess.run(prepare, check=True, env=os.environ | teacher)
+    program = """
+import helpers
+print(helpers.count("row.png", text="coins", preset="paper", threshold=1e5).count > 2)
+"""
     student = {
         "HELPERS_SHARED_CACHE": "class",
         "HELPERS_CACHE": "own",

@@ -1,21 +1,32 @@
 """Download the weights and decode photos, so that class needs no network and no waiting."""
 
+import filecmp
+import json
 import os
 import shutil
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
 
 import nbformat
 from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionError
+from nbclient.exceptions import CellExecutionError, DeadKernelError
+from nbformat.v4 import new_code_cell
 
 from helpers.files.course import NOTEBOOKS
-from helpers.networks import dino, owl
+from helpers.files.drafts import remove_drafts
+from helpers.files.writing import write_whole
+from helpers.networks import cache, dino, owl
 from helpers.networks.hub import model_file, shared_file
 from helpers.sam.models import SAM_MODELS, resolve_model
 from helpers.sam.scene import Scene
+
+NO_LIMIT = "1000000000"  # gigabytes
+
+# Cells around a notebook, by which its kernel tells what it needs of the cache.
+START_LEDGER = "from helpers.networks import cache as _cache; _ledger = _cache.start_ledger()"
+PRINT_LEDGER = "import json; print(json.dumps(_ledger))"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,50 +43,77 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    for done in prepare_class(arguments.photos, arguments.model, arguments.share):
-        print(f"Prepared {done}", flush=True)
+    sam, _ = resolve_model(arguments.model)
+    if arguments.share:
+        # A class's cache keeps everything, also what an earlier `prepare` put there.
+        os.environ["HELPERS_CACHE"] = str(arguments.share.expanduser().resolve())
+        os.environ["HELPERS_CACHE_GB"] = NO_LIMIT
+        os.environ["HELPERS_SHARED_CACHE"] = ""
+    _fetch_weights(sam, arguments.share)
 
-
-def prepare_class(photos: Sequence[str], model: str | None, share: Path | None) -> Iterator[str]:
-    """Prepares these photos, or else the notebooks, and yields each name. `share` becomes a class's shared cache."""
-    sam = resolve_model(model)[0]
-    files: dict[str, list[str]] = {
-        dino.MODEL: ["config.json"],
-        owl.MODEL: ["config.json", "vocab.json", "merges.txt"],
-    }
-    if share:
-        os.environ.update(HELPERS_CACHE=str(share.expanduser().resolve()), HELPERS_SHARED_CACHE="")
-    # A reader's own photo needs the weights, whatever is cached.
-    if sam in SAM_MODELS:
-        files[sam] = []
-    for name, others in files.items():
-        for file in ["model.safetensors", *others]:
-            source = model_file(name, file)
-            if share and not (copy := shared_file(share, name, file)).exists():
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, copy.with_suffix(".part")).replace(copy)
-    for photo in photos:
+    ledger = cache.start_ledger()
+    for photo in arguments.photos:
         scene = Scene(photo, sam).prepare()
         _ = scene.dino, scene.patches
-        yield photo
-    for path in [] if photos else sorted(NOTEBOOKS.glob("[0-9]*.ipynb")):
-        _run(path, sam)
-        yield path.name
+        _confirm(photo, ledger)
+    if not arguments.photos:
+        notebooks = sorted(NOTEBOOKS.glob("[0-9]*.ipynb"))
+        if not notebooks:
+            raise FileNotFoundError(f"{NOTEBOOKS} holds none of the course's notebooks.")
+        for notebook in notebooks:
+            ledger |= _run_notebook(notebook, sam)
+            _confirm(notebook.name, ledger)
 
 
-def _run(path: Path, model: str) -> None:
-    """Only running a notebook tells every box and word that it needs. The file stays as it is."""
-    # A lesson's asserts are about its own photo and the base model, and the reader may have changed those.
+def _fetch_weights(sam: str, share: Path | None) -> None:
+    """A reader's own photo needs the weights, whatever is cached."""
+    files = {
+        dino.MODEL: ["model.safetensors", "config.json"],
+        owl.MODEL: ["model.safetensors", "config.json", "vocab.json", "merges.txt"],
+    }
+    if sam in SAM_MODELS:
+        files[sam] = ["model.safetensors"]
+    for model, names in files.items():
+        for name in names:
+            source = model_file(model, name)
+            if share:
+                _copy(source, shared_file(share, model, name))
+
+
+def _copy(source: Path, copy: Path) -> None:
+    remove_drafts(copy.parent)
+    if not (copy.exists() and filecmp.cmp(source, copy)):
+        write_whole({copy: partial(shutil.copyfile, source)}, overwrite=True)
+
+
+def _confirm(name: str, ledger: dict[str, str]) -> None:
+    """Say that this is prepared, but only if the cache still holds everything so far."""
+    cache.evict()  # now, and not in the first minute of class
+    for path, problem in ledger.items():
+        if problem:
+            raise OSError(f"{name} is not prepared: {problem}.")
+        if not Path(path).exists():
+            raise OSError(
+                f"With {name}, what is prepared no longer fits in {cache.cache_folder()}. "
+                "Raise HELPERS_CACHE_GB, here and when counting, and prepare it all again."
+            )
+    print(f"Prepared {name}", flush=True)
+
+
+def _run_notebook(path: Path, model: str) -> dict[str, str]:
+    """Only running a notebook tells every box and word that it needs. Returns its ledger."""
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells = [new_code_cell(START_LEDGER), *notebook.cells, new_code_cell(PRINT_LEDGER)]
+    # The asserts are about the sample photo and the base model, which the reader may have changed.
     client = NotebookClient(
-        nbformat.read(path, as_version=4),
-        allow_error_names=["AssertionError"],
-        store_widget_state=False,
+        notebook, allow_error_names=["AssertionError"], store_widget_state=False
     )
+    environment = os.environ | {"HELPERS_MODEL": model, "TQDM_DISABLE": "1"}
     try:
-        client.execute(
-            cwd=path.parent,
-            stderr=DEVNULL,
-            env=os.environ | {"HELPERS_MODEL": model, "TQDM_DISABLE": "1"},
-        )
+        client.execute(cwd=path.parent, stderr=DEVNULL, env=environment)
     except CellExecutionError as error:
         raise ValueError(f"{path.name} stopped with {error.ename}: {error.evalue}") from None
+    except DeadKernelError:
+        raise OSError(f"{path.name} is not prepared: its kernel was stopped.") from None
+    printed = [output.text for output in notebook.cells[-1].outputs if output.name == "stdout"]
+    return json.loads("".join(printed))
