@@ -1,4 +1,4 @@
-"""A frozen OWL-ViT on an image pyramid: four feature maps in the same space as words, cached like SAM's."""
+"""A frozen OWL-ViT on an image pyramid: four cached feature maps, in the same space as words."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -28,9 +28,7 @@ class Pyramid:
 
     grids: list[tuple[int, int]]
     embeddings: np.ndarray  # (n, 512), of length 1
-    centred: (
-        np.ndarray
-    )  # the same less their mean: what all of a photo's patches share says nothing about kinds
+    centred: np.ndarray  # less their mean: what all the patches share says nothing about kinds
     boxes: np.ndarray  # (n, 4) as fractions of the photo's width and height
     shift: np.ndarray  # (n,)
     gain: np.ndarray  # (n,)
@@ -86,9 +84,7 @@ def embed_text(text: str) -> np.ndarray:
 
 def load_owl() -> tuple[Any, Any]:
     """The network and its tokenizer."""
-    from helpers.networks.pretrained import (
-        load_pretrained,  # PyTorch loads only when the cache lacks something
-    )
+    from helpers.networks.pretrained import load_pretrained  # PyTorch loads only on a cache miss
 
     return load_pretrained("OwlViTForObjectDetection", MODEL), _tokenizer()
 
@@ -110,12 +106,12 @@ def _encode_text(name: str) -> np.ndarray:
     if len(ids) > MAX_TOKENS:
         room = MAX_TOKENS - len(tokenizer(PROMPT.format("")).input_ids)
         raise ValueError(
-            f"text is too long: OWL-ViT reads at most {room} words or parts of words, and {name!r} has more."
+            f"text is too long: OWL-ViT reads at most {room} words or parts of words, "
+            f"and {name!r} has more."
         )
     with torch.inference_mode():
-        embedding = owl.owlvit.get_text_features(
-            torch.tensor([ids], device=owl.device)
-        ).pooler_output[0]
+        features = owl.owlvit.get_text_features(torch.tensor([ids], device=owl.device))
+    embedding = features.pooler_output[0]
     return (embedding / embedding.norm()).cpu().numpy()
 
 
@@ -126,21 +122,18 @@ def _encode_photo(photo: Image.Image, rows: int, columns: int) -> np.ndarray:
     from helpers.networks.pretrained import normalised
 
     owl, _ = load_owl()
-    pixels = normalised(
-        photo.resize((PATCH * columns, PATCH * rows), Image.Resampling.BICUBIC, reducing_gap=2),
-        CLIP,
-    )
+    size = PATCH * columns, PATCH * rows
+    resized = photo.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+    pixels = normalised(resized, CLIP)[None].to(owl.device)
     patches = np.zeros(rows * columns, PATCH_TYPE)
     with torch.inference_mode():
         with mixed_precision():
-            grid = owl.image_embedder(pixels[None].to(owl.device), interpolate_pos_encoding=True)[
-                0
-            ].float()
+            grid = owl.image_embedder(pixels, interpolate_pos_encoding=True)[0].float()
         hidden, head = grid.flatten(1, 2), owl.class_head
-        centre, size = owl.box_predictor(hidden, grid, interpolate_pos_encoding=True)[0].chunk(
-            2, dim=1
-        )
-        patches["box"] = torch.cat([centre - size / 2, centre + size / 2], dim=1).clamp(0, 1).cpu()
+        boxes = owl.box_predictor(hidden, grid, interpolate_pos_encoding=True)[0]
+        centre, sides = boxes.chunk(2, dim=1)
+        corners = torch.cat([centre - sides / 2, centre + sides / 2], dim=1)
+        patches["box"] = corners.clamp(0, 1).cpu()
         patches["embedding"] = torch.nn.functional.normalize(head.dense0(hidden[0]), dim=1).cpu()
         patches["shift"] = head.logit_shift(hidden).ravel().cpu()
         patches["gain"] = head.elu(head.logit_scale(hidden)).ravel().cpu() + 1

@@ -45,6 +45,5 @@ def normalised(
 ) -> torch.Tensor:
     """The photo as (3, height, width), less each channel's mean and over its deviation."""
     mean, deviation = statistics
-    return torch.tensor((np.asarray(photo) / 255 - mean) / deviation, dtype=torch.float32).permute(
-        2, 0, 1
-    )
+    pixels = (np.asarray(photo) / 255 - mean) / deviation
+    return torch.tensor(pixels, dtype=torch.float32).permute(2, 0, 1)

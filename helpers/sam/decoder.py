@@ -1,7 +1,7 @@
 """SAM's mask decoder, computed faster: the same weights and the same function as the stock module.
 
-The stock decoder projects all 4,096 cells ten times for every prompt, to talk to just 7 tokens. Here
-what no prompt changes is projected once, and the other projections are moved onto the tokens:
+The stock decoder projects all 4,096 cells ten times for every prompt, to talk to just 7 tokens.
+Here what no prompt changes is projected once, and the other projections are moved onto the tokens:
 q · (W x) = (Wᵀ q) · x. Shapes: B prompts, T = 7 tokens, H = 8 heads, N = 4,096 cells, C = 256.
 """
 
@@ -19,7 +19,7 @@ SCALE = 16**-0.5  # of attention between tokens and cells, whose heads are 16 wi
 
 
 class Decoder:
-    """The decoder for one embedding (64, 64, C). Work on cells is done in `dtype`, on tokens in float32."""
+    """The decoder for one embedding (64, 64, C). Cells are in `dtype`, and tokens in float32."""
 
     def __init__(self, sam: Sam, embedding: Tensor, dtype: torch.dtype) -> None:
         self.stock, self.dtype = sam.mask_decoder, dtype
@@ -28,24 +28,22 @@ class Decoder:
         cells = embedding.flatten(0, 1) + sam.prompt_encoder.no_mask_embed.weight
         places = sam.prompt_encoder.get_dense_pe()[0].flatten(1).T
 
-        # Cells have so much in common that 16 bits would lose their differences. So after each layer
-        # they are held as differences from an offset: that layer's mean cell under a blank prompt.
+        # Cells have so much in common that 16 bits would lose their differences. So after each
+        # layer they are held as differences from an offset: its mean cell under a blank prompt.
         self.offsets = {}
         start = self._start(sam.prompt_encoder.not_a_point_embed.weight.expand(1, 2, -1))
         tokens, example = start, cells[None]
         for layer in transformer.layers:
             tokens, example = layer(tokens, example, start, places)
-            self.offsets[layer] = layer.norm4.bias - (layer.norm4.bias - example[0].mean(0)).to(
-                dtype
-            )
+            rounded_bias = (layer.norm4.bias - example[0].mean(0)).to(dtype)
+            self.offsets[layer] = layer.norm4.bias - rounded_bias
 
         def shared(projected: Tensor) -> Tensor:
             return projected.T.to(dtype).contiguous()  # (128, N)
 
         self.offset, self.cells = cells.mean(0), _centre(cells).to(dtype).contiguous()
-        self.buffer = self.cells[
-            :0
-        ]  # every prompt's cells; reused, since fresh memory costs page faults
+        # Every prompt's cells. It is reused, since fresh memory costs page faults.
+        self.buffer = self.cells[:0]
         self.first_keys = _heads(_centre(first.cross_attn_token_to_image.k_proj(cells + places)))
         self.first_values = _heads(first.cross_attn_token_to_image.v_proj(cells))
         self.first_queries = shared(first.cross_attn_image_to_token.q_proj(cells + places))
@@ -86,9 +84,8 @@ class Decoder:
         attention = first.cross_attn_token_to_image
         queries = _heads(attention.q_proj(tokens + start))
         read = F.scaled_dot_product_attention(queries, self.first_keys, self.first_values)
-        tokens = _think(
-            first, tokens + attention.out_proj(read.transpose(1, 2).reshape(*tokens.shape[:2], -1))
-        )
+        read = read.transpose(1, 2).reshape(*tokens.shape[:2], -1)
+        tokens = _feed_forward(first, tokens + attention.out_proj(read))
         keys = _centre(first.cross_attn_image_to_token.k_proj(tokens + start))
         scores = self._shared_scores(keys, self.first_queries)
         cells, offset = self._write(first, scores, tokens, self.cells, self.offset)
@@ -97,7 +94,7 @@ class Decoder:
         read = self._read(
             second.cross_attn_token_to_image, tokens + start, cells, offset, self.second_keys
         )
-        tokens = _think(second, tokens + read)
+        tokens = _feed_forward(second, tokens + read)
         attention = second.cross_attn_image_to_token
         keys = _centre(attention.k_proj(tokens + start))
         scores = self._scores(keys, attention.q_proj, cells, self.second_queries)
@@ -109,7 +106,7 @@ class Decoder:
         return transformer.norm_final_attn(tokens + read), cells
 
     def _shared_scores(self, tokens: Tensor, shared: Tensor) -> Tensor:
-        """Each head's dot products (B, H, T, N) of tokens (B, T, 128) with vectors that all prompts share."""
+        """Dot products (B, H, T, N) of tokens (B, T, 128) with vectors that all prompts share."""
         own_features = torch.eye(HEADS, device=tokens.device)[:, None, :, None] * SCALE
         by_head = (tokens.unflatten(-1, (HEADS, -1))[:, None] * own_features).flatten(-2)
         return by_head.to(self.dtype) @ shared  # one large product beats eight thin ones
@@ -127,10 +124,9 @@ class Decoder:
     def _read(
         self, attention: Attention, tokens: Tensor, cells: Tensor, offset: Tensor, places: Tensor
     ) -> Tensor:
-        """Tokens attend to cells. Averaging first leaves 56 vectors to project in place of 4,096."""
-        weights = self._scores(attention.q_proj(tokens), attention.k_proj, cells, places).softmax(
-            -1
-        )
+        """Tokens attend to cells. Averaging first leaves 56 vectors to project, not 4,096."""
+        scores = self._scores(attention.q_proj(tokens), attention.k_proj, cells, places)
+        weights = scores.softmax(-1)
         averages = (weights.flatten(1, 2) @ cells).unflatten(1, (HEADS, -1)) + offset
         values = torch.einsum(
             "bhtc,hdc->bthd", averages, attention.v_proj.weight.unflatten(0, (HEADS, -1))
@@ -151,9 +147,8 @@ class Decoder:
         values = torch.einsum(
             "bthd,chd->bhtc", values, attention.out_proj.weight.unflatten(1, (HEADS, -1))
         )
-        values = (
-            values + (attention.out_proj.bias + offset) / HEADS
-        )  # each head's weights sum to one
+        # Each head's weights sum to one.
+        values = values + (attention.out_proj.bias + offset) / HEADS
         weights, values = scores.softmax(2).flatten(1, 2).mT, values.flatten(1, 2).to(self.dtype)
         if len(self.buffer) != len(tokens):
             self.buffer = self.cells.repeat(len(tokens), 1, 1)
@@ -163,7 +158,7 @@ class Decoder:
         return self.buffer, self.offsets[layer]
 
     def _upscale(self, cells: Tensor, classifiers: Tensor) -> Tensor:
-        """Mask logits from cells (..., rows, columns, C): each splits into four, and those into four again."""
+        """Mask logits from cells (..., rows, columns, C): each splits into four, twice over."""
         rows, columns = cells.shape[-3:-1]
         x = F.linear(cells.contiguous(), *self.first_split).unflatten(-1, (4, -1))
         x = torch.ops.aten.gelu_(self._normalise(x, self.stock.output_upscaling[1]))
@@ -176,9 +171,8 @@ class Decoder:
     def _as_linear(self, convolution: Any, offset: Tensor | float = 0) -> tuple[Tensor, Tensor]:
         """The upscaler's convolutions treat each cell alone, so they are plain matrix products."""
         weight = convolution.weight.permute(2, 3, 1, 0).flatten(0, 2)
-        return weight.to(self.dtype), (convolution.bias.repeat(4) + (weight * offset).sum(1)).to(
-            self.dtype
-        )
+        bias = convolution.bias.repeat(4) + (weight * offset).sum(1)
+        return weight.to(self.dtype), bias.to(self.dtype)
 
     def _normalise(self, x: Tensor, norm: nn.LayerNorm, offset: Tensor | float = 0) -> Tensor:
         weight, bias = norm.weight.to(self.dtype), (norm.bias - offset).to(self.dtype)
@@ -186,17 +180,17 @@ class Decoder:
 
 
 def _parts(batch: Tensor) -> Sequence[int | slice]:
-    """A GPU takes the batch whole. A CPU takes a prompt at a time, so that its cells stay in the cache."""
+    """A GPU takes the batch whole. A CPU takes a prompt at a time, which stays in its cache."""
     return range(len(batch)) if batch.is_cpu else [slice(None)]
 
 
-def _think(layer: TwoWayAttentionBlock, tokens: Tensor) -> Tensor:
+def _feed_forward(layer: TwoWayAttentionBlock, tokens: Tensor) -> Tensor:
     tokens = layer.norm2(tokens)
     return layer.norm3(tokens + layer.mlp(tokens))
 
 
 def _centre(keys: Tensor) -> Tensor:
-    """Softmax ignores what all keys share, and SAM's share so much that 16 bits would lose the rest."""
+    """Softmax ignores what all keys share, which is so much that 16 bits would lose the rest."""
     return keys - keys.mean(-2, keepdim=True)
 
 

@@ -1,4 +1,4 @@
-"""SAM's image encoder, computed faster: the same weights and the same function as the stock module."""
+"""SAM's image encoder, computed faster: the same weights and function as the stock module."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ from segment_anything.modeling.image_encoder import (
 from torch import Tensor
 from torch.nn import functional as F
 
-# Small temporaries stay in the processor's cache, and the allocator reuses them without page faults.
+# Small temporaries stay in the processor's cache, and are reused without page faults.
 ROWS_AT_ONCE = 1024
 
 
@@ -45,7 +45,7 @@ def _attend(block: Block, x: Tensor) -> Tensor:
 
 
 def _attention(attention: Attention, x: Tensor) -> Tensor:
-    """Self-attention with SAM's relative positions, within each square of x (squares, side, side, C)."""
+    """Self-attention with relative positions, within each square of x (squares, side, side, C)."""
     squares, side = x.shape[:2]
     qkv = attention.qkv(x).view(squares, side * side, 3, attention.num_heads, -1)
     q, k, v = qkv.permute(2, 0, 3, 1, 4)
@@ -56,12 +56,10 @@ def _attention(attention: Attention, x: Tensor) -> Tensor:
     column_bias = torch.einsum(
         "bnhwc,wkc->bnhwk", q_grid, get_rel_pos(side, side, attention.rel_pos_w)
     )
-    row_bias, column_bias = (
-        row_bias.flatten(2, 3).contiguous(),
-        column_bias.flatten(2, 3).contiguous(),
-    )
+    row_bias = row_bias.flatten(2, 3).contiguous()
+    column_bias = column_bias.flatten(2, 3).contiguous()
 
-    # The whole bias of a global block would take 800 MB, so build it a head and some rows at a time.
+    # A global block's whole bias would take 800 MB, so build it a head and some rows at a time.
     out = x.new_empty(squares, side * side, attention.num_heads, q.shape[-1]).transpose(1, 2)
     heads_at_once = 1 if side * side > ROWS_AT_ONCE and x.is_cpu else attention.num_heads
     for head in range(0, attention.num_heads, heads_at_once):

@@ -1,5 +1,6 @@
-"""The door to the network: NumPy in, NumPy out, and every choice of device and precision behind it."""
+"""The door to the network: NumPy in, NumPy out, and the device and precision behind it."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -20,7 +21,7 @@ from helpers.sam.weights import load_sam
 
 @lru_cache(maxsize=1)
 def _tuned_sam(model: str, identity: str, device: torch.device, dtype: torch.dtype) -> Sam:
-    """The loaded network, kept for the next photo. `identity` tells a replaced checkpoint file from the old."""
+    """The network, kept for the next photo. `identity` tells a replaced file from the old one."""
     sam = load_sam(model)
     for block in sam.image_encoder.blocks:
         block.attn.to(dtype)
@@ -36,7 +37,7 @@ def load(model: str, identity: str) -> tuple[Sam, torch.dtype]:
 
 @torch.inference_mode()
 def embed_photo(sam: Sam, pixels: np.ndarray) -> np.ndarray:
-    """RGB pixels (height, width, 3), the longer side 1,024, to an embedding (64, 64, 256) in float16."""
+    """RGB pixels (height, width, 3), at most 1,024 a side, to a float16 embedding (64, 64, 256)."""
     image = torch.tensor(pixels, device=sam.device).permute(2, 0, 1)[None]
     with progress("Encoding the photo", len(sam.image_encoder.blocks), "layer") as bar:
         return encode(sam.image_encoder, sam.preprocess(image), bar.update).half().cpu().numpy()
@@ -64,36 +65,34 @@ class PromptDecoder:
         """Decode prompts (n, 4) given in mask pixels, telling `advance` how many more are done."""
         # The last bits of a product depend on its shape, so every batch is filled to the same size.
         size = 8 if self.device.type == "cpu" else 64
-        height, width = self.mask_shape
-        records = np.zeros(-(-len(prompts) // size) * size, record_type(height))
-        records["prompt"] = np.resize(prompts, (len(records), 4))
-        for start in range(0, len(records), size):
-            batch = records[start : start + size]
-            tokens, quality, logits = self.decoder(
-                self._embed(batch["prompt"]), -(-height // 4), -(-width // 4)
-            )
-            logits = logits[..., :height, :width]
-            inside = logits > 0
-            batch["masks"] = masks.pack(inside.cpu().numpy())
-            for name, values in {
-                "tokens": tokens,
-                "quality": quality,
-                **self._measure(logits, inside.float()),
-            }.items():
-                # Vectors keep eight significant bits, which compress to three quarters of the size.
-                batch[name] = (
-                    values.cpu().bfloat16().float()
-                    if name in ("tokens", "pooled")
-                    else values.cpu()
-                )
+        filled = math.ceil(len(prompts) / size) * size
+        records = np.zeros(filled, record_type(self.mask_shape[0]))
+        records["prompt"] = np.resize(prompts, (filled, 4))
+        for start in range(0, filled, size):
+            self._fill(records[start : start + size])
             advance(min(size, len(prompts) - start))
         return records[: len(prompts)]
 
+    def _fill(self, batch: np.ndarray) -> None:
+        """Fills in the records of a batch, given their prompts."""
+        height, width = self.mask_shape
+        rows, columns = math.ceil(height / masks.CELL), math.ceil(width / masks.CELL)
+        tokens, quality, logits = self.decoder(self._embed(batch["prompt"]), rows, columns)
+        logits = logits[..., :height, :width]
+        inside = logits > 0
+        batch["masks"] = masks.pack(inside.cpu().numpy())
+        fields = {"tokens": tokens, "quality": quality, **self._measure(logits, inside.float())}
+        for name, values in fields.items():
+            values = values.cpu()
+            if name in ("tokens", "pooled"):
+                # Vectors keep eight significant bits, which compress to three quarters of the size.
+                values = values.bfloat16().float()
+            batch[name] = values
+
     def _embed(self, prompts: np.ndarray) -> Tensor:
         """Two tokens (n, 2, 256) for each prompt: a box's corners, or a point and SAM's padding."""
-        corners = (
-            torch.tensor(prompts.copy(), device=self.device) * 4 - 0.5
-        )  # SAM adds half a pixel
+        pixels = torch.tensor(prompts.copy(), device=self.device) * 4
+        corners = pixels - 0.5  # SAM adds half a pixel
         labels = torch.ones(len(corners), 1, device=self.device)
         as_points, _ = self.prompt_encoder((corners[:, None, :2], labels), None, None)
         as_boxes, _ = self.prompt_encoder(None, corners, None)
@@ -101,10 +100,10 @@ class PromptDecoder:
         return torch.where(is_point[:, None, None], as_points, as_boxes)
 
     def _measure(self, logits: Tensor, inside: Tensor) -> dict[str, Tensor]:
-        (x, x0, x1), (y, y0, y1) = _extent(inside.sum(-2)), _extent(inside.sum(-1))
-        coverage = F.avg_pool2d(inside, masks.CELL, ceil_mode=True)[
-            ..., : self.grid[0], : self.grid[1]
-        ].flatten(2)
+        x, x0, x1 = _extent(inside.sum(-2))
+        y, y0, y1 = _extent(inside.sum(-1))
+        coverage = F.avg_pool2d(inside, masks.CELL, ceil_mode=True)
+        coverage = coverage[..., : self.grid[0], : self.grid[1]].flatten(2)
         strict, loose = ((logits > cut).sum((-2, -1), dtype=torch.float32) for cut in (1, -1))
         return {
             "stability": strict / loose.clamp(min=1),

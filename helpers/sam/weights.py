@@ -41,12 +41,8 @@ RENAMES = [
 def load_sam(model: str) -> Sam:
     """The stock network on the CPU, from a hub name or the path of an official .pth file."""
     if model in SAM_MODELS:
-        return _build(
-            {
-                _official_name(name): value
-                for name, value in load_file(model_file(model, "model.safetensors")).items()
-            }
-        )
+        weights = load_file(model_file(model, "model.safetensors"))
+        return _build({_official_name(name): value for name, value in weights.items()})
     try:
         return _build(torch.load(model, map_location="cpu", weights_only=True))
     except Exception as error:  # torch.load raises almost anything on a file of another kind
