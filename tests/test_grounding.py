@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from argparse import Namespace
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 import tiny_grounding as tiny
 import torch
+import transformers
 from nbclient import NotebookClient
 from PIL import Image, ImageDraw
 
@@ -26,6 +28,7 @@ from helpers.hosts.convert import from_authors
 from helpers.hosts.detect import confident
 from helpers.hosts.grounding import PLACEHOLDER, GroundingHost, grounding_scales
 from helpers.hosts.training import train
+from helpers.networks.hub import RELEASES
 from helpers.samples import Example
 
 AUTHORS = json.loads(Path(__file__).with_name("countse_authors.json").read_bytes())
@@ -148,9 +151,8 @@ def test_it_overfits_a_few_images_and_its_backbones_stay_frozen(host, tmp_path, 
     monkeypatch.setattr(
         "helpers.hosts.grounding.augmented", lambda photo, points, *_: (photo, points)
     )
-    host.settings = CountSESettings(
-        focal_weight=0.3
-    )  # at 5, matching ignores places until the weights know some
+    # At a weight of 5, matching ignores places until the network knows some.
+    host.settings = CountSESettings(focal_weight=0.3)
     before = {name: weight.clone() for name, weight in host.named_parameters()}
     recipe = replace(host.recipe, epochs=5, drop_every=4, learning_rate=1e-3, batch=1, held_out=0)
     history = list(train(host, examples * 25, tmp_path, recipe))
@@ -159,7 +161,9 @@ def test_it_overfits_a_few_images_and_its_backbones_stay_frozen(host, tmp_path, 
         found = confident(host, example.scene, "dots")[0]
         assert len(found) == matches(found, example.points, 10) == len(example.points)
     changed = [
-        name for name, weight in host.named_parameters() if not torch.equal(weight, before[name])
+        name
+        for name, weight in host.named_parameters()
+        if not torch.equal(weight.cpu(), before[name])
     ]
     assert changed and not any("backbone" in name for name in changed)
 
@@ -195,6 +199,33 @@ def test_the_command_trains_in_mixed_precision_resumes_and_counts(weights, tmp_p
 def test_missing_weights_give_one_message(tmp_path):
     with pytest.raises(ConnectionError, match="GroundingDINO.*1 GB.*name a folder"):
         GroundingHost.load(tmp_path, CountSESettings())
+
+
+def test_damaged_weights_and_a_missing_tokenizer_are_named(weights, tmp_path):
+    folder = shutil.copytree(weights, tmp_path / "copy", ignore=shutil.ignore_patterns("token*"))
+    with pytest.raises((ConnectionError, ValueError), match="(?i)tokenizer"):
+        GroundingHost.load(folder, CountSESettings())
+    os.truncate(folder / "model.safetensors", 100_000)
+    with pytest.raises(ConnectionError, match="Could not load GroundingDINO"):
+        GroundingHost.load(folder, CountSESettings())
+
+
+def test_the_hubs_grounding_dino_is_asked_for_at_its_revision(monkeypatch):
+    def refuse(name, revision, **_):
+        raise OSError(f"No {name}@{revision}")
+
+    monkeypatch.setattr(transformers.GroundingDinoForObjectDetection, "from_pretrained", refuse)
+    revision = RELEASES["IDEA-Research/grounding-dino-base"].revision
+    with pytest.raises(ConnectionError, match=f"grounding-dino-base@{revision}"):
+        GroundingHost.untrained(CountSESettings(), seed=0)
+
+
+def test_an_older_transformers_is_named(weights, tmp_path, monkeypatch):
+    monkeypatch.setattr("helpers.hosts.grounding.transformers.__version__", "5.15.1")
+    with pytest.raises(ValueError, match="needs transformers 5.27 or later, and this is 5.15.1"):
+        GroundingHost.load(weights, CountSESettings())
+    with pytest.raises(ValueError, match="needs transformers 5.27"):
+        from_authors(tmp_path / "authors.pth")
 
 
 @pytest.mark.parametrize("number", ["09", "10"])

@@ -5,12 +5,13 @@ import zlib
 import numpy as np
 import torch
 from transformers import (
-    AutoTokenizer,
     BertConfig,
     GroundingDinoConfig,
     GroundingDinoForObjectDetection,
     SwinConfig,
 )
+
+from helpers.hosts.convert import bert_tokenizer
 
 
 def config(width=256, queries=20):
@@ -37,14 +38,10 @@ def config(width=256, queries=20):
     )
 
 
-def tokenizer():
-    return AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
-
-
 def save_random(folder):
     torch.manual_seed(0)
     GroundingDinoForObjectDetection(config(64)).save_pretrained(folder)
-    tokenizer().save_pretrained(folder)
+    bert_tokenizer().save_pretrained(folder)
 
 
 def seeded(name, shape):

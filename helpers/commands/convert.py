@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from helpers.files.drafts import is_draft, remove_drafts
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path)
@@ -14,7 +16,8 @@ def run(arguments: Namespace) -> None:
     from helpers.hosts.convert import from_authors
 
     folder = arguments.folder.expanduser()
-    if any(folder.glob("*")):
+    if not all(is_draft(path) for path in folder.glob("*")):
         raise FileExistsError(f"{folder} holds files already. Name a new folder.")
+    remove_drafts(folder, age=0)
     save_checkpoint(from_authors(arguments.file.expanduser()), folder)
     print(f"The checkpoint is in {folder}")

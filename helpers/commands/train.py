@@ -1,11 +1,12 @@
 """Train CountSE on FSC-147 train. Run it again to resume."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from helpers.arguments.checks import make_settings
 from helpers.commands.options import add_settings
+from helpers.countse.settings import CountSESettings
 from helpers.evaluation import datasets
 
 
@@ -31,18 +32,16 @@ def run(arguments: Namespace) -> None:
     from helpers.hosts import training
     from helpers.hosts.checkpoint import host_named
 
-    kind, changes = host_named(arguments.host), dict(arguments.set)
-    of_recipe = {name: changes.pop(name, usual) for name, usual in asdict(kind.recipe).items()}
-    settings = make_settings(
-        type(kind.defaults), asdict(kind.defaults) | changes, "CountSE, nor of its recipe"
-    )
-    recipe, examples = (
-        type(kind.recipe)(**of_recipe),
-        datasets.read("fsc147", arguments.fsc147, split="train"),
-    )
+    kind = host_named(arguments.host)
+    changes = dict(arguments.set)
+    of_recipe = {name: changes.pop(name) for name in asdict(kind.recipe) if name in changes}
+    recipe = replace(kind.recipe, **of_recipe)
+    of_model = asdict(kind.defaults) | changes
+    settings = make_settings(CountSESettings, of_model, "CountSE, nor of its recipe")
+
+    examples = datasets.read("fsc147", arguments.fsc147, split="train")
     host = kind.untrained(settings, recipe.seed, arguments.weights)
-    for epoch in training.train(
-        host, examples, arguments.out.expanduser(), recipe, arguments.precision
-    ):
+    folder = arguments.out.expanduser()
+    for epoch in training.train(host, examples, folder, recipe, arguments.precision):
         print(", ".join(f"{name} {value:.4g}" for name, value in epoch.items()), flush=True)
     print(f"The checkpoint is in {arguments.out}")

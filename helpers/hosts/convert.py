@@ -8,14 +8,15 @@ from typing import Any
 import torch
 from torch import Tensor
 from transformers import (
-    AutoTokenizer,
+    BertTokenizer,
     GroundingDinoConfig,
     GroundingDinoForObjectDetection,
     SwinConfig,
 )
 
 from helpers.countse.settings import CountSESettings
-from helpers.hosts.grounding import GroundingHost
+from helpers.hosts.grounding import GroundingHost, refuse_old_transformers
+from helpers.networks.hub import model_file
 
 SWIN_B: dict[str, Any] = {
     "embed_dim": 128,
@@ -28,7 +29,8 @@ SWIN_B: dict[str, Any] = {
 UNUSED = (
     r"feature_map_proj|feature_map_encoder|bert\.pooler|.*position_ids$|.*relative_position_index$"
 )
-UNSET = "model.backbone.conv_encoder.model.swin.layernorm."  # transformers builds it and never uses its output
+# transformers builds this layer, and never uses its output.
+UNSET = "model.backbone.conv_encoder.model.swin.layernorm."
 
 # For the names that start with each pattern, replacements in order.
 RENAMES: dict[str, list[tuple[str, Any]]] = {
@@ -89,10 +91,12 @@ RENAMES: dict[str, list[tuple[str, Any]]] = {
 
 
 def from_authors(file: Path, config: Any = None) -> GroundingHost:
-    """By default the network is the paper's, on Swin-B. Every tensor must find its place, and fill every place."""
+    """By default the network is the paper's, on Swin-B. Tensors and places must match exactly."""
+    refuse_old_transformers()
     try:
         with file.open("rb") as stream, torch.serialization.safe_globals([Namespace]):
-            weights = renamed(torch.load(stream, map_location="cpu", weights_only=True)["model"])
+            saved = torch.load(stream, map_location="cpu", weights_only=True)
+        weights = renamed(saved["model"])
     except FileNotFoundError:
         raise
     except Exception as error:  # torch.load raises almost anything on a file of another kind
@@ -108,29 +112,36 @@ def from_authors(file: Path, config: Any = None) -> GroundingHost:
         detector.load_state_dict(unset | weights)
     except RuntimeError as error:
         raise ValueError(f"{file} does not fit the paper's network. {str(error):.400}") from None
-    return GroundingHost(
-        detector, AutoTokenizer.from_pretrained("google-bert/bert-base-uncased"), CountSESettings()
-    )
+    return GroundingHost(detector, bert_tokenizer(), CountSESettings())
+
+
+def bert_tokenizer() -> BertTokenizer:
+    return BertTokenizer(vocab=str(model_file("google-bert/bert-base-uncased", "vocab.txt")))
 
 
 def renamed(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     ours: dict[str, Tensor] = {}
     for name, value in weights.items():
         name = name.removeprefix("module.").removeprefix("transformer.")
-        if re.match(UNUSED, name):
-            continue
-        for start, replacements in RENAMES.items():
-            for pattern, replacement in replacements if re.match(start, name) else []:
-                name = re.sub(pattern, replacement, name)
-        name = name if name.startswith("bbox_embed") else f"model.{name}"
-        if fused := re.fullmatch(r"(.*\.)(qkv\.|in_proj_)(weight|bias)", name):
-            thirds = (
-                ("q_proj", "k_proj", "v_proj") if fused[2] == "qkv." else ("query", "key", "value")
-            )
-            ours |= {
-                f"{fused[1]}{third}.{fused[3]}": rows
-                for third, rows in zip(thirds, value.chunk(3), strict=True)
-            }
-        else:
-            ours[name] = value
+        if not re.match(UNUSED, name):
+            ours |= _unfused(_our_name(name), value)
     return ours
+
+
+def _our_name(name: str) -> str:
+    for start, replacements in RENAMES.items():
+        if re.match(start, name):
+            for pattern, replacement in replacements:
+                name = re.sub(pattern, replacement, name)
+    return name if name.startswith("bbox_embed") else f"model.{name}"
+
+
+def _unfused(name: str, value: Tensor) -> dict[str, Tensor]:
+    """The authors keep an attention's query, key and value in one tensor."""
+    fused = re.fullmatch(r"(.*\.)(qkv\.|in_proj_)(weight|bias)", name)
+    if not fused:
+        return {name: value}
+    module, style, kind = fused.groups()
+    thirds = ("q_proj", "k_proj", "v_proj") if style == "qkv." else ("query", "key", "value")
+    names = [f"{module}{third}.{kind}" for third in thirds]
+    return dict(zip(names, value.chunk(3), strict=True))

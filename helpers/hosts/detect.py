@@ -1,5 +1,6 @@
 """Counting with a trained host: keep the confident queries, and crop if there are too many."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,32 +18,30 @@ def detect(host: Host, scene: Scene, text: str) -> tuple[np.ndarray, np.ndarray,
     if len(points) < host.crowded or "cropping" in host.settings.without:
         return points, scores, 1
     short_side = min(scene.photo.size)
-    tiles, found = (
-        cover(scene.photo.size, int(np.ceil(host.tile * short_side)), host.overlap * short_side),
-        [],
-    )
+    tile_side = math.ceil(host.tile * short_side)
+    tiles = cover(scene.photo.size, tile_side, host.overlap * short_side)
+    all_points, all_scores = [], []
     with progress("Counting", len(tiles), "tile") as bar:
         for tile in tiles:
-            points, scores = confident(
-                host, Scene(scene.photo.crop(tile.region), scene.model), text
-            )
+            part = Scene(scene.photo.crop(tile.region), scene.model)
+            points, scores = confident(host, part, text)
             points = points + tile.region[:2]
             # Tiles overlap, in places threefold, but each place lies in just one core.
-            found.append(np.column_stack([points, scores])[tile.owns(points)])
+            owned = tile.owns(points)
+            all_points.append(points[owned])
+            all_scores.append(scores[owned])
             bar.update()
-    table = np.concatenate(found)
-    return table[:, :2], table[:, 2], len(tiles)
+    return np.concatenate(all_points), np.concatenate(all_scores, dtype=float), len(tiles)
 
 
 def confident(host: Host, scene: Scene, text: str) -> tuple[np.ndarray, np.ndarray]:
-    points, scores = queries(host, host.read(scene, text))
-    return points[scores > host.settings.confidence] * scene.photo.size, scores[
-        scores > host.settings.confidence
-    ]
+    centres, scores = queries(host, host.read(scene, text))
+    kept = scores > host.settings.confidence
+    return centres[kept] * scene.photo.size, scores[kept]
 
 
 @torch.no_grad()
 def queries(host: Host, inputs: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Every query's centre and confidence. Training taught the host to name each object once, so no NMS follows."""
+    """Every query's centre and confidence. The host learned to find an object once: no NMS."""
     last = host(inputs)[-1]
     return last.centres.float().cpu().numpy(), last.confidence.cpu().numpy()

@@ -22,9 +22,8 @@ class Recipe:
     weight_decay: float = number(1e-4, 0)
     clip: float = number(0.1, 0)
     drop_every: int = number(10, 1)  # epochs between tenfold drops of the learning rate
-    held_out: float = number(
-        0.0, 0, 0.5
-    )  # the share of the classes that choose the best epoch. With none, the last is kept
+    # The share of the classes that choose the best epoch. With none, the last is kept.
+    held_out: float = number(0.0, 0, 0.5)
     seed: int = number(0, 0)
 
     def __post_init__(self) -> None:
@@ -32,17 +31,18 @@ class Recipe:
 
 
 class Host(nn.Module):
-    """Called on what `read` or `lesson` gives, it returns a `Prediction` for each layer. The last one counts."""
+    """Called on what `read` or `training_pair` gives, it returns a `Prediction` for each layer.
+
+    The last one counts.
+    """
 
     name: ClassVar[str]
     recipe: ClassVar[Recipe]
     defaults: ClassVar[CountSESettings] = CountSESettings()
     unit: ClassVar[float] = 1  # of distance in the loss, as a fraction of the photo's side
     crowded: int  # a count that may have hit the host's ceiling
-    tile: (
-        float  # then it is counted in tiles of this side, as a fraction of the photo's shorter one
-    )
-    overlap: float
+    tile: float  # then it is counted in tiles of this side, as a fraction of the photo's shorter
+    overlap: float  # of the tiles, in the same unit
 
     def __init__(self, settings: CountSESettings) -> None:
         super().__init__()
@@ -63,10 +63,10 @@ class Host(nn.Module):
         """The input for counting."""
         raise NotImplementedError
 
-    def lesson(
+    def training_pair(
         self, example: Example, names: Sequence[str], rng: np.random.Generator
     ) -> tuple[Any, np.ndarray]:
-        """An input for training, and its points (n, 2) as fractions of its sides. `names` are all the classes."""
+        """An input, and its points (n, 2) as fractions of its sides. `names` are all classes."""
         raise NotImplementedError
 
     def rate_of(self, parameter: str) -> float:
