@@ -51,7 +51,7 @@ def matching_picture(
 def training_lab(
     example: Example,
     text: str,
-    lessons: Sequence[Example],
+    training_photos: Sequence[Example],
     weights: Sequence[float] = (0.2, 5.0, 50.0),
 ) -> Lab:
     """Trains once for each λ, and replays what the model said about one photo after each epoch."""
@@ -63,11 +63,11 @@ def training_lab(
     inputs = reader.read(example.scene, text)
     for weight in weights:
         host = OwlHost(replace(OwlHost.defaults, focal_weight=weight))
-        host.lessons = reader.lessons  # λ doesn't touch the inputs
+        host.training_pairs = reader.training_pairs  # λ doesn't touch the inputs
         with tempfile.TemporaryDirectory() as folder:
             runs[weight] = [
                 (epoch["loss"], *queries(host, inputs))
-                for epoch in train(host, lessons, Path(folder), host.recipe)
+                for epoch in train(host, training_photos, Path(folder), host.recipe)
             ]
 
     def draw(weight: float, confidence: float, epoch: int) -> Image.Image:

@@ -55,7 +55,7 @@ class TrainedModels:
             return folder
         host = OwlHost(settings, seed)
         # λ doesn't touch the inputs, so models that differ only in it can share them.
-        host.lessons = self.inputs.setdefault(replace(settings, focal_weight=0), {})
+        host.training_pairs = self.inputs.setdefault(replace(settings, focal_weight=0), {})
         unfinished = folder.with_suffix(".part")
         for stale in (folder, unfinished):
             shutil.rmtree(stale, ignore_errors=True)
