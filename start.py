@@ -85,7 +85,7 @@ def install_small_pytorch() -> None:
 def open_lab(options: list[str]) -> None:
     set_up(".")
     # Jupyter refuses a setting that is given twice, so ours give way to the user's.
-    given = {setting_name(option) for option in options if option.startswith("-")}
+    given = {setting_name(option) for option in options if option.startswith("--")}
     ours = [
         f"--{setting}={value}"
         for setting, value in LAB_SETTINGS.items()
@@ -95,7 +95,7 @@ def open_lab(options: list[str]) -> None:
 
 
 def setting_name(option: str) -> str:
-    """The same for every spelling: `--ip`, `-ip=0.0.0.0` and `--ServerApp.ip=::1` all give "ip"."""
+    """The same for every spelling: `--ip`, `--ip=0.0.0.0` and `--ServerApp.ip=::1` give "ip"."""
     name = option.lstrip("-").partition("=")[0]
     return name.rpartition(".")[2].replace("-", "_")
 

@@ -129,7 +129,8 @@ def test_the_notebooks_scales_are_those_that_the_host_selects_from(
     )
     host((pixels, caption))
     scales = grounding_scales(coins.scene, weights)("coins")
-    tokens = exemplar_tokens([scale.features for scale in scales], soft_exemplars(scales, host.settings))
+    choices = soft_exemplars(scales, host.settings)
+    tokens = exemplar_tokens([scale.features for scale in scales], choices)
     np.testing.assert_allclose(
         seen["text_features"][0, caption.stop : caption.stop + 4], tokens, atol=1e-4
     )
