@@ -20,8 +20,9 @@ from tiny_grounding import seeded
 
 import helpers
 from helpers.__main__ import main
-from helpers.evaluation import figures, scoring
+from helpers.evaluation import figures
 from helpers.evaluation.errors import matches
+from helpers.evaluation.results_file import read_results
 from helpers.hosts.checkpoint import load_checkpoint
 from helpers.hosts.head import OwlHost
 from helpers.hosts.proposals import propose
@@ -248,32 +249,23 @@ def test_evaluate_scores_each_counter_by_name(method, checkpoint, coins, fsc147_
             *options,
         ]
     )
-    [row] = scoring.read_log(tmp_path / "rows.jsonl")
+    [row] = read_results(tmp_path / "rows.jsonl")
     assert abs(row["count"] - 24) <= 3 and row["matched"] >= 21
 
 
 def test_countse_figures_train_score_and_survive_a_damaged_cache(coins, tmp_path, monkeypatch):
     monkeypatch.setattr(OwlHost, "recipe", replace(SHORT, epochs=1))
-    monkeypatch.setattr("helpers.evaluation.countse_figures.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("helpers.evaluation.trained.cache_folder", lambda: tmp_path)
     monkeypatch.setattr("helpers.evaluation.figures.cache_folder", lambda: tmp_path)
-    words = [
-        "figures",
-        "--only",
-        "countse_peers",
-        "--every",
-        "99",
-        "--out",
-        str(tmp_path / "figures"),
-    ]
+    words = ["figures", "--only=countse_peers", "--every=99", f"--out={tmp_path / 'figures'}"]
     main(words)
     table = (tmp_path / "figures/countse_peers.csv").read_bytes()
-    assert figures.read_csv(tmp_path / "figures", "countse_peers")[2]["MAE"] <= 1
-    assert (
-        len({file.read_bytes() for file in tmp_path.glob("countse/*/model.safetensors")}) == 3
-    )  # one for each seed
-    next(tmp_path.glob("countse/*/model.safetensors")).write_bytes(b"damaged")
-    main(words)
-    assert figures.read_csv(tmp_path / "figures", "countse_peers")[2]["MAE"] <= 1
+    assert figures.read_csv(tmp_path / "figures", "countse_peers")["MAE"][2] <= 1
+    models = list(tmp_path.glob("countse/*/model.safetensors"))
+    assert len({file.read_bytes() for file in models}) == 3  # one for each seed
+    models[0].write_bytes(b"damaged")
+    main([*words, "--overwrite"])
+    assert load_checkpoint(models[0].parent)
     if ON_CPU:
         assert (tmp_path / "figures/countse_peers.csv").read_bytes() == table
 

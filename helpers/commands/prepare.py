@@ -113,7 +113,7 @@ def _run_notebook(path: Path, model: str) -> dict[str, str]:
         client.execute(cwd=path.parent, stderr=DEVNULL, env=environment)
     except CellExecutionError as error:
         raise ValueError(f"{path.name} stopped with {error.ename}: {error.evalue}") from None
-    except DeadKernelError:
+    except (DeadKernelError, AssertionError):  # the second is how nbclient ends after Ctrl+C
         raise OSError(f"{path.name} is not prepared: its kernel was stopped.") from None
     printed = [output.text for output in notebook.cells[-1].outputs if output.name == "stdout"]
     return json.loads("".join(printed))
