@@ -73,7 +73,7 @@ def test_heaps_and_repeats_are_not_exemplars():
 def test_a_scale_equals_the_stock_detector(coins, monkeypatch):
     monkeypatch.setenv("HELPERS_PRECISION", "float32")
     model, _ = owl.load_owl()
-    inputs = OwlViTProcessor.from_pretrained(owl.MODEL)(
+    inputs = OwlViTProcessor.from_pretrained(owl.MODEL, revision=owl.REVISION)(
         text=["a photo of a coin"], images=coins.scene.photo, return_tensors="pt"
     )
     stock, ours = model(**inputs.to(model.device)), owl._encode_photo(coins.scene.photo, 24, 24)

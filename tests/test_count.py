@@ -1,5 +1,6 @@
 """`count` on real photos, through real weights."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,9 +9,10 @@ import pytest
 import helpers
 from helpers import samples
 from helpers.evaluation.errors import matches
+from helpers.methods.thresholds import calibration_for, threshold_for
 from helpers.sam import masks
 from helpers.tokens.metrics import METRICS
-from helpers.tokens.settings import SPACES
+from helpers.tokens.settings import SPACES, Settings
 
 
 @pytest.fixture
@@ -107,6 +109,24 @@ def test_early_stopping_waits_for_its_patience(count_coins):
     assert len(count_coins(preset="paper", stop_iou=1, iterations=9).history) == 9
 
 
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_the_coldest_temperature_counts_as_a_cold_one_does(count_coins, preset):
+    coldest, cold = (count_coins(preset=preset, temperature=t).count for t in (1e-6, 1e-3))
+    assert coldest == cold and abs(cold - 24) <= (0 if preset == "default" else 4)
+
+
+def test_a_run_that_would_never_end_is_refused(count_coins):
+    with pytest.raises(ValueError, match="65,536 prompts.*stop_iou"):
+        count_coins(preset="paper", iterations=4096, prompts=4096, stop_iou=1)
+    assert count_coins(preset="paper", iterations=4096).count == count_coins(preset="paper").count
+
+
+def test_settings_are_plain_data_whose_threshold_follows_the_metric():
+    assert (
+        threshold_for(Settings()) > 1000 > 1 > threshold_for(replace(Settings(), metric="cosine"))
+    )
+
+
 def test_the_seed_decides_the_prompts(count_coins):
     first, again, other = (count_coins(seed=seed).history[0].cells.tolist() for seed in (1, 1, 2))
     assert first == again != other
@@ -117,7 +137,7 @@ def test_the_seed_decides_the_prompts(count_coins):
 @pytest.mark.parametrize("metric", METRICS)
 def test_each_metric_accepts_less_at_its_strict_end(count_coins, preset, space, metric):
     method = {"preset": preset, "space": space, "metric": metric, "iterations": 1}
-    ends = count_coins(**method).settings.calibration
+    ends = calibration_for(count_coins(**method).settings)
     low, high = (
         count_coins(threshold=ends[end], **method).history[0].accepted.sum()
         for end in ("low", "high")

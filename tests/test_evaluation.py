@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +12,10 @@ from scipy.optimize import linear_sum_assignment
 
 from helpers import samples
 from helpers.__main__ import main
-from helpers.evaluation import figures, scoring
+from helpers.evaluation import results_file, scoring
 from helpers.evaluation.errors import count_errors, matches, point_errors
+from helpers.evaluation.results_file import read_results
+from helpers.evaluation.summary import summarise
 
 COINS = samples.load("coins")
 
@@ -68,7 +72,8 @@ def own_folder(tmp_path, coins):
 
 def test_evaluate_names_an_unreadable_photo_and_scores_the_rest(own_folder, tmp_path, capsys):
     (tmp_path / "b.png").write_text("no photo")
-    main(own_folder)
+    with pytest.raises(SystemExit, match="1 of 2 photos"):
+        main(own_folder)
     printed = capsys.readouterr().out
     assert (
         "on 1 photos" in printed
@@ -76,9 +81,9 @@ def test_evaluate_names_an_unreadable_photo_and_scores_the_rest(own_folder, tmp_
         and "F1 1.000" in " ".join(printed.split())
     )
     assert "Not counted, and not in these figures: b.png" in printed
-    assert [
-        row["image"] for row in scoring.read_log(tmp_path / "results.jsonl") if "error" in row
-    ] == ["b.png"] * 3
+    assert [row["image"] for row in read_results(tmp_path / "results.jsonl") if "error" in row] == [
+        "b.png"
+    ] * 3
 
 
 def test_evaluate_resumes_after_a_cut_line_and_never_reuses_other_settings(
@@ -88,13 +93,15 @@ def test_evaluate_resumes_after_a_cut_line_and_never_reuses_other_settings(
     main(own_folder)
     log.write_bytes(log.read_bytes()[:-30])
     monkeypatch.setattr(
-        scoring, "score", lambda *arguments: scored.append(arguments[0].name) or score(*arguments)
+        scoring,
+        "score",
+        lambda *arguments: scored.append(arguments[0].example.name) or score(*arguments),
     )
     main(own_folder)
     assert scored == ["b.png"]
-    assert len(list(scoring.read_log(log))) == 6
+    assert len(list(read_results(log))) == 6
     main([*own_folder, "--set", "threshold=2", "without=dino", "--seeds", "0"])
-    assert [row["count"] for row in scoring.read_log(log)] == [24] * 6 + [3] * 2
+    assert [row["count"] for row in read_results(log)] == [24] * 6 + [3] * 2
 
 
 def test_evaluate_leaves_a_file_of_another_kind_alone(own_folder, tmp_path):
@@ -106,75 +113,33 @@ def test_evaluate_leaves_a_file_of_another_kind_alone(own_folder, tmp_path):
 
 def test_exemplars_from_another_photo(own_folder, tmp_path):
     main([*own_folder, "--elsewhere", "3", "--seeds", "0"])
-    [row] = scoring.read_log(tmp_path / "results.jsonl")
+    [row] = read_results(tmp_path / "results.jsonl")
     assert (row["image"], row["count"], row["matched"]) == ("a.png", 24, 24)
 
 
 def test_a_results_file_of_format_1_still_opens():
-    summary = scoring.summarise(
-        list(scoring.read_log(Path(__file__).with_name("results_format_1.jsonl")))
-    )
+    summary = summarise(list(read_results(Path(__file__).with_name("results_format_1.jsonl"))))
     assert (summary["MAE"], summary["recall"]) == (2, 0.75)
 
 
-def test_intervals_cover_both_photos_and_seeds():
-    def width(error):
-        ends = figures.intervals(
-            [
-                {"seed": s, "truth": 10, "count": 10 + error(p, s)}
-                for p in range(9)
-                for s in range(3)
-            ]
-        )
-        return ends["MAE high"] - ends["MAE low"]
-
-    assert width(lambda photo, seed: 2) == pytest.approx(0)
-    assert width(lambda photo, seed: photo) > 1 and width(lambda photo, seed: seed) > 1
+def test_evaluate_resumes_after_a_tail_of_nuls(own_folder, tmp_path):
+    log = tmp_path / "results.jsonl"
+    main([*own_folder, "--seeds", "0"])
+    log.write_bytes(log.read_bytes() + bytes(4096))
+    main(own_folder)
+    assert [row["seed"] for row in read_results(log)] == [0, 0, 1, 2, 1, 2]
 
 
-def test_figures_are_measured_written_and_redrawn(coins, tmp_path):
-    main(
-        [
-            "figures",
-            "--every",
-            "99",
-            "--only",
-            "table1_peers",
-            "sampling_against_grid",
-            "--out",
-            str(tmp_path),
-        ]
-    )
-    ours = {
-        line["setting"]: line
-        for line in figures.read_csv(tmp_path, "table1_peers")
-        if line["source"] == figures.MEASURED
-    }
-    assert (ours["our default"]["MAE"], ours["the same at threshold 300"]["MAE"]) == (0, 21)
-    assert all(
-        0.8 * int(line["setting"]) <= line["prompts"] <= int(line["setting"])
-        for line in figures.read_csv(tmp_path, "sampling_against_grid")
-    )
-    picture = (tmp_path / "table1_peers.png").read_bytes()
-    (tmp_path / "table1_peers.png").unlink()
-    main(["figures", "--replot", "--only", "table1_peers", "--out", str(tmp_path)])
-    assert (tmp_path / "table1_peers.png").read_bytes() == picture
-    assert (tmp_path / "table1_peers.pdf").read_bytes().startswith(b"%PDF")
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a file's name must be Unicode")
+def test_a_file_name_that_is_not_utf_8_is_counted_and_resumed(own_folder, tmp_path):
+    name = os.fsdecode(b"caf\xe9")
+    for suffix in (".png", ".txt"):
+        (tmp_path / f"b{suffix}").rename(tmp_path / f"{name}{suffix}")
+    main(own_folder), main(own_folder)
+    rows = list(read_results(tmp_path / "results.jsonl"))
+    assert [(row["image"], row["count"]) for row in rows[3:]] == [(f"{name}.png", 24)] * 3
 
 
-def test_figures_need_no_writable_cache(coins, tmp_path, monkeypatch):
-    (tmp_path / "a file").touch()
-    monkeypatch.setattr(figures, "cache_folder", lambda: tmp_path / "a file")
-    main(["figures", "--every", "99", "--only", "table1_peers", "--out", str(tmp_path)])
-    assert figures.read_csv(tmp_path, "table1_peers")[2]["MAE"] == 0
-
-
-@pytest.mark.parametrize("name", figures.experiments())
-def test_committed_figures_have_the_rows_that_the_code_would_make(name):
-    lines = figures.read_csv(Path(__file__).parents[1] / "figures", name)
-    rows = [
-        (line["series"], line["setting"]) for line in lines if line["source"] == figures.MEASURED
-    ]
-    assert rows == [
-        (series, str(setting)) for series, setting in figures.experiments()[name].methods
-    ]
+def test_all_the_code_that_a_result_depends_on_is_there_to_hash():
+    package = Path(scoring.__file__).parents[1]
+    assert all(any(package.glob(pattern)) for pattern in results_file.COUNTING_CODE)

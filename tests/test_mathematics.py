@@ -33,6 +33,11 @@ def test_any_prior_sums_to_one_and_can_be_sampled(similarity, temperature, promp
     assert prior.flat[cells].all()
 
 
+@given(similarities, st.floats(1e-6, 1e6))
+def test_no_temperature_is_so_cold_that_a_cell_cannot_be_drawn(similarity, temperature):
+    assert prior_from(similarity, temperature).all()
+
+
 def test_draws_follow_the_multinomial_without_replacement():
     rng, prior = np.random.default_rng(0), np.array([0.6, 0.3, 0.1, 0])
     draws = np.array([sample_cells(prior, 2, rng) for _ in range(6000)])

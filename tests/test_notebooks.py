@@ -1,13 +1,16 @@
 """The notebooks as a class uses them. nbval checks their outputs."""
 
+import ast
 import re
 from pathlib import Path
 
 import nbformat
 import numpy as np
 import pytest
+from handmade import full_disk
 from nbclient import NotebookClient
 
+from helpers import samples
 from helpers.__main__ import main
 from helpers.classroom.exercises import EXERCISES, check, mistake
 
@@ -23,17 +26,24 @@ import helpers.sam.scene as _scene
 _scene._decoder_for = None  # a control never calls the decoder
 _labs = [thing for thing in _gc.get_objects() if issubclass(type(thing), _Lab)]
 for _lab in _labs:
-    _pictures = set()
-    for _control in _lab.controls.values():
-        _original = _control.value
-        for _control.value in [*_positions(_control, 2), _original]:
-            _pictures.add(bytes(_lab.picture.value))
+    # Each control must change the picture: from the start, or with one of the others at an end.
+    _start = {name: control.value for name, control in _lab.controls.items()}
+    _ends = [{n: end} for n, c in _lab.controls.items() for end in _positions(c, 2)[::-1]]
+    for _name, _control in _lab.controls.items():
+        for _setting in [{}, *_ends]:
+            _lab.move(**_start), _lab.move(**_setting)
+            _pictures = set()
+            for _control.value in _positions(_control, 3):
+                _pictures.add(bytes(_lab.picture.value))
+            if len(_pictures) > 1:
+                break
+        assert len(_pictures) > 1, f"{_name} does nothing"
     for _end in (0, -1):
         for _control in _lab.controls.values():
             _control.value = _positions(_control, 2)[_end]
     if hasattr(_lab, "click"):
         _lab.click(0, 0), _lab.click(200, 150), _lab.click(2000, 2000)
-    assert len(_pictures) > 2 and not _lab.problem.value
+    assert not _lab.problem.value
 print(len(_labs))
 """
 
@@ -59,7 +69,7 @@ def code(notebook):
 def test_every_lab_works_at_both_ends_after_all_cells_have_run_offline(path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     notebook = read(path)
-    labs = len(re.findall(r"^(?:\w+ = )?\w+_lab\(", code(notebook), re.MULTILINE))
+    labs = len(re.findall(r"^(?:\w+ = )?labs\.\w+_lab\(", code(notebook), re.MULTILINE))
     notebook.cells.append(nbformat.v4.new_code_cell(DRIVE_EVERY_LAB))
     if not path.stem.startswith("01"):  # which opens SAM up
         notebook.cells.insert(0, nbformat.v4.new_code_cell(FORBID_WEIGHTS))
@@ -87,6 +97,72 @@ def test_committed_notebooks_have_pictures_and_no_widget_state(path):
     labs = [data for data in outputs if "Lab(" in data.get("text/plain", "")]
     assert labs and all("image/jpeg" in data for data in labs)
     assert "vnd.jupyter.widget" not in path.read_text("utf-8")
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_sets_itself_up_and_imports_from_helpers_in_four_lines(path):
+    def first_cell(notebook):
+        return next(cell.source for cell in notebook.cells if cell.cell_type == "code")
+
+    assert first_cell(read(path)) == first_cell(read(NOTEBOOKS[0]))
+    assert len(re.findall(r"^ *(?:from|import) helpers", code(read(path)), re.MULTILINE)) <= 4
+
+
+# For each notebook: a lab, and edits of the reader's cells that must each change its picture.
+EDITS = {
+    "02": {
+        "prior_lab": [
+            ("(mask[..., None] *", "(mask[::-1, :, None] *"),
+            ("return embedding @", "return -embedding @"),
+            ("/ temperature)", "/ temperature / 2)"),
+            ("exemplars.mean(axis=0)", "exemplars[0]"),
+        ]
+    },
+    "03": {
+        "sampling_lab": [
+            ("np.argsort(times)", "np.argsort(-times)"),
+            ("prior * ~accepted", "prior * 1"),
+        ]
+    },
+    "04": {
+        "plane_lab": [("radius**2", "radius")],
+        "threshold_lab": [("triangle(a, b) * sector(a, b)", "triangle(a, b)")],
+    },
+    "05": {
+        "space_lab": [("directions[:2]", "directions[1:3]"), ("None] > scores", "None] < scores")]
+    },
+    "06": {
+        "loop_lab": [
+            ("<= limit", "<= -1"),
+            ("settings.threshold)", "9 * settings.threshold)"),
+            ("settings.prompts, rng", "5, rng"),
+        ]
+    },
+    "08": {"count_lab": [("< 0.2", "< 0.1"), ("/ 255", "/ 100")]},
+}
+
+
+@pytest.mark.parametrize("number", EDITS)
+def test_editing_a_cell_changes_the_labs_picture(number):
+    cells = [cell.source for cell in read(NOTEBOOKS[int(number)]).cells if cell.cell_type == "code"]
+
+    def definitions(source):
+        """Its functions alone: the examples beside them assert that they are right."""
+        functions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
+        return "\n".join(ast.get_source_segment(source, node) for node in functions)
+
+    for lab, edits in EDITS[number].items():
+        [call] = [cell for cell in cells if cell.startswith(f"labs.{lab}(")]
+        names = {"example": samples.load("coins"), "citrus": samples.load("citrus")}
+        names |= {"rocks": names["example"], "pencils": names["example"]}
+        exec(cells[1], names)
+        built = "\n".join(map(definitions, cells[2 : cells.index(call)]))
+        pictures = set()
+        for old, new in [("", ""), *edits]:
+            assert old in built
+            exec(built.replace(old, new), names)
+            pictures.add(bytes(eval(call, names).picture.value))
+        assert len(pictures) == 1 + len(edits)
 
 
 def solutions():
@@ -168,3 +244,9 @@ def test_a_handout_has_exercises_and_no_solutions_and_overwrites_nothing(tmp_pat
     with pytest.raises(SystemExit, match="exists already"):
         main(["handout", str(tmp_path)])
     assert (tmp_path / NOTEBOOKS[2].name).read_text() == "my work"
+
+
+def test_a_handout_that_does_not_fit_leaves_no_stub(tmp_path):
+    with full_disk(), pytest.raises(SystemExit, match="Cannot write"):
+        main(["handout", str(tmp_path)])
+    assert not list(tmp_path.iterdir())

@@ -1,22 +1,24 @@
-"""Correcting a result, and saving it."""
+"""Clean masks, and saving them."""
 
 import csv
 import shutil
 
 import numpy as np
 import pytest
+from handmade import candidates_of, full_disk
+from hypothesis import given
+from hypothesis.extra.numpy import arrays
 from PIL import Image
 from pycocotools.coco import COCO
+from scipy import ndimage
 
 import helpers
 from helpers import samples
-from helpers.classroom.count_lab import count_lab
-from helpers.drawing.sheets import TITLE_HEIGHT
 from helpers.evaluation import datasets
-from helpers.evaluation.errors import matches
+from helpers.files.writing import write_whole
 from helpers.result import Result
-
-LEMON, GRAPEFRUIT = (600, 200), (330, 480)
+from helpers.sam import masks
+from helpers.sam.cleaning import cleaned
 
 
 @pytest.fixture(scope="module")
@@ -79,25 +81,62 @@ def test_saving_overwrites_only_when_told(result, coins, tmp_path):
     assert Image.open(tmp_path / "mine.png").width == 1600
 
 
-def test_a_negative_takes_its_like_along_and_leaves_the_limes():
-    citrus = samples.load("citrus")
-    before, after = (
-        helpers.count(citrus.scene, boxes=citrus.boxes, negatives=marks)
-        for marks in ([], [LEMON, GRAPEFRUIT])
-    )
-    assert after.count <= before.count - 6
-    assert matches(after.points, np.array(citrus.points), 80) >= 5
+def test_each_box_fits_its_coin_and_all_files_agree(result, tmp_path):
+    result.save(tmp_path / "coins.csv")
+    rows = list(csv.DictReader((tmp_path / "coins.csv").read_text("utf-8-sig").splitlines()))
+    for row, mask in zip(rows, result.masks, strict=True):
+        x0, y0, x1, y1, area = (int(row[name]) for name in ("x0", "y0", "x1", "y1", "area"))
+        assert ndimage.label(mask)[1] == 1
+        assert area == mask.sum() == mask[y0:y1, x0:x1].sum() > 0.7 * (x1 - x0) * (y1 - y0)
+        assert mask[int(float(row["y"])), int(float(row["x"]))] and row["class"] == "object"
 
 
-def test_clicks_correct_the_count_and_can_be_undone(coins):
-    lab = count_lab(coins.scene, coins.boxes[:1])
-    lab.move(threshold=lab.controls["threshold"].options[-1][1])
-    strict, place = lab.result.count, np.multiply((358, 268), lab.zoom) + (lab.stride, TITLE_HEIGHT)
-    lab.click(*place)
-    assert lab.result.count > strict and len(lab.result.runs[0].exemplars) == 2
-    with_it = lab.result.count
-    lab.click(*place)
-    assert lab.result.count < with_it
-    for expected in (with_it, strict):
-        lab.panel.children[-1].click()
-        assert lab.result.count == expected
+@pytest.mark.parametrize("method", [{}, {"preset": "paper"}, {"boxes": None, "text": "pencils"}])
+@pytest.mark.parametrize("name", ["pencils", "pile"])
+def test_every_dot_lies_on_its_object(name, method):
+    example = samples.load(name)
+    found = helpers.count(example.scene, **{"boxes": example.boxes} | method)
+    assert all(mask[int(y), int(x)] for (x, y), mask in zip(found.points, found.masks, strict=True))
+
+
+@given(arrays(bool, (12, 12)).filter(np.any))
+def test_a_cleaned_mask_keeps_its_largest_piece_and_agrees_with_its_box_area_and_dot(pixels):
+    clean = cleaned(candidates_of([pixels]))
+    mask, pieces = masks.unpack(clean.masks[0], 12), ndimage.label(pixels)[0]
+    assert not (mask & ~pixels).any() and mask[pieces == np.bincount(pieces[pixels]).argmax()].all()
+    again = candidates_of([mask])
+    assert (clean.area, clean.box.tolist()) == (again.area, again.box.tolist())
+    assert mask[tuple(clean.centre[0, ::-1].astype(int))]
+
+
+def test_a_speck_goes_a_half_hidden_object_keeps_both_ends_and_a_ring_keeps_its_hole():
+    specked, crossed, ring = np.zeros((3, 40, 40), bool)
+    specked[:10, :10] = specked[30:32, 30:32] = crossed[:5, :12] = crossed[:5, 16:24] = True
+    ring[5:35, 5:35], ring[11:29, 11:29] = True, False
+    clean = cleaned(candidates_of([specked, crossed, ring]))
+    assert clean.box.tolist() == [[0, 0, 10, 10], [0, 0, 24, 5], [5, 5, 35, 35]]
+    assert clean.area.tolist() == [100, 100, ring.sum()] and clean.centre[0].tolist() == [5, 5]
+    x, y = clean.centre[2].astype(int)
+    assert ring[y - 1 : y + 2, x - 1 : x + 2].all()
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.png"])
+def test_the_old_file_survives_a_full_disk(result, tmp_path, name):
+    (tmp_path / name).write_text("earlier work")
+    with full_disk(), pytest.raises(OSError, match=f"Cannot write .*{name}"):
+        result.save(tmp_path / name, overwrite=True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier work"]
+
+
+def test_several_files_are_written_together_or_not_at_all(tmp_path):
+    with full_disk(), pytest.raises(OSError, match="large"):
+        write_whole({tmp_path / "small": b"1", tmp_path / "large": bytes(10_000)})
+    assert not list(tmp_path.iterdir())
+
+
+def test_overwriting_keeps_a_link_a_link_and_a_private_file_private(tmp_path):
+    (tmp_path / "file").touch(0o600)
+    (tmp_path / "link").symlink_to(tmp_path / "file")
+    write_whole({tmp_path / "link": b"new"}, overwrite=True)
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "file").read_bytes() == b"new"
+    assert (tmp_path / "file").stat().st_mode & 0o777 == 0o600

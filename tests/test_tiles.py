@@ -6,8 +6,7 @@ from PIL import Image, ImageDraw
 
 import helpers
 from helpers.evaluation.errors import matches
-from helpers.improved.tiles import plan_tiles
-from helpers.improved.tiles import count_once
+from helpers.improved.tiles import count_once, plan_tiles
 
 sizes = st.tuples(st.integers(100, 8000), st.integers(100, 8000))
 
@@ -76,3 +75,10 @@ def test_a_tiled_result_has_masks_and_a_picture_of_the_whole_photo(tiny_dots):
     )
     assert result.masks[-1].shape == (360, 1080)
     assert result.picture((450, 450)).size == (450, 150)
+    # Every object is tinted all over, also those that reach across a seam.
+    tinted = (
+        np.asarray(result.picture((1080, 360))) != np.asarray(result.scene.preview((1080, 360)))
+    ).any(axis=2)
+    for outline in result.masks.outlines:
+        (x0, y0), part = outline.enlarged()
+        assert tinted[y0 : y0 + part.shape[0], x0 : x0 + part.shape[1]][part].mean() > 0.8

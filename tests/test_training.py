@@ -30,9 +30,9 @@ from helpers.hosts.training import split_by_class, train
 from helpers.networks.devices import pick_device
 from helpers.networks.owl import Pyramid
 from helpers.samples import Example
-from helpers.samples.composed import composed_lessons
+from helpers.samples.composed import training_scenes
 
-LESSONS = composed_lessons()
+LESSONS = training_scenes()
 SHORT = replace(OwlHost.recipe, epochs=3, drop_every=2)
 ON_CPU = pick_device().type == "cpu"
 TOLERANCE = 0 if ON_CPU else 1e-2  # a GPU adds up gradients in no fixed order

@@ -48,11 +48,16 @@ def parts_named(without: Any, parts: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name in parts if name in named)
 
 
-def make_settings(kind: type[Chosen], values: dict[str, Any], of: str) -> Chosen:
+def make_settings(
+    kind: type[Chosen], values: dict[str, Any], of: str, parts: Sequence[str] = ()
+) -> Chosen:
+    """`parts` are the keywords that take a function. They are only named in the error."""
     known = [setting.name for setting in fields(kind)]  # type: ignore[arg-type]
+    known = [name for name in known if name != "parts"]
     if unknown := sorted(values.keys() - known):
+        functions = f" These take a function: {', '.join(parts)}." if parts else ""
         raise ArgumentTypeError(
-            f"{unknown[0]!r} is not a setting of {of}. It has: {', '.join(known)}."
+            f"{unknown[0]!r} is not a setting of {of}. It has: {', '.join(known)}.{functions}"
         )
     return kind(**values)
 

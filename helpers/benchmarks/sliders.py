@@ -10,7 +10,7 @@ from helpers.classroom import labs
 from helpers.classroom.controls import positions
 from helpers.classroom.lab import Lab
 from helpers.countse.pyramid import scales_of
-from helpers.samples.composed import composed, composed_lessons
+from helpers.samples.composed import composed, training_scenes
 
 
 def bench_labs() -> str:
@@ -42,7 +42,7 @@ def bench_labs() -> str:
         "10 clusters": lambda: labs.cluster_lab(
             citrus.scene, partial(scales_of, citrus.scene.patches), words
         ),
-        "11 training": lambda: labs.training_lab(coins, coins.text, composed_lessons()),
+        "11 training": lambda: labs.training_lab(coins, coins.text, training_scenes()),
         "12 by name": lambda: labs.count_lab(citrus.scene, words=words),
         "00 count, on 500 composed coins": lambda: labs.count_lab(crowd.scene, crowd.boxes),
     }

@@ -31,7 +31,7 @@ from helpers.classroom.word_labs import (
     soft_exemplar_sheet,
     with_outliers,
 )
-from helpers.samples.composed import composed_lessons
+from helpers.samples.composed import training_scenes
 
 __all__ = [
     "Lab",
@@ -42,7 +42,7 @@ __all__ = [
     "auc",
     "cluster_lab",
     "cluster_picture",
-    "composed_lessons",
+    "training_scenes",
     "count_lab",
     "embedding_picture",
     "exemplars_of",

@@ -12,7 +12,7 @@ from helpers.evaluation.experiments import EXPERIMENTS, OF_COUNTSE, OF_TOKENS
 from helpers.evaluation.trained import TrainedModels
 from helpers.files.writing import write_whole
 from helpers.samples import Example
-from helpers.samples.composed import composed_lessons
+from helpers.samples.composed import training_scenes
 
 SHEET = "countse_soft_exemplars.jpg"
 SHEET_PHOTOS = "coins", "citrus", "pencils"
@@ -70,7 +70,7 @@ def _measure(arguments: Namespace, layouts: dict[str, str | None], folder: Path)
     from helpers.evaluation import figures
 
     train_photos = partial(datasets.read, "fsc147", arguments.fsc147, split="train")
-    models = TrainedModels(train_photos if arguments.fsc147 else composed_lessons)
+    models = TrainedModels(train_photos if arguments.fsc147 else training_scenes)
     photos_in = cache(partial(_photos_in, arguments))
     files: dict[str, bytes] = {}
     not_counted: dict[str, str] = {}

@@ -126,7 +126,7 @@ def _method(variant: dict[str, Any], choices: dict[str, dict[Any, Any]], fixed: 
 def _needs_thresholds(methods: Sequence[Method], varied: Iterable[str], seed: int) -> bool:
     """If one method needs a threshold all get one, since those from elsewhere would be unfair."""
     rescaled = bool(RESCALING.intersection(varied))
-    needs = []
+    needs: list[bool] = []
     for method in methods:
         settings = settings_of(for_seed(method, seed))
         if isinstance(settings, Settings) and settings.threshold is None:

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
+from helpers.arguments.checks import ArgumentTypeError
 from helpers.files import pixels, tiff
 from helpers.files.choices import SeveralPictures, choose
 
@@ -90,7 +91,7 @@ def fit(photo: Image.Image, long_side: int) -> Image.Image:
 def _reading(source: File, name: str, page: int | None = None) -> Iterator[BinaryIO]:
     """The file, open. Whatever goes wrong with it becomes one message with its name."""
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
-        raise TypeError(
+        raise ArgumentTypeError(
             f"photo must be a path, a PIL image or a NumPy array, not {type(source).__name__}."
         )
     cannot = f"Cannot read {name or 'the file'}:"

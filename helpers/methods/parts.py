@@ -64,8 +64,6 @@ def split_parts(
     """The plain settings, and the parts of these names, checked. None stands for the usual part."""
     plain = dict(keywords)
     parts: dict[str, Any] = {}
-    if "parts" in plain:
-        raise ValueError("Give each part under its own keyword, such as prior=my_prior.")
     for name in names:
         given = plain.pop(name, None)
         if given is None:

@@ -26,6 +26,7 @@ PRESETS: dict[str, type[Settings] | type[OwlSettings]] = {
     "owl": OwlSettings,
 }
 STAGES: dict[str, Any] = {"default": default_stages, "paper": paper_stages, "grid": grid_stages}
+KEYWORDS = (*OF_LOOP, "terms", "loop", *OF_COUNTSE)  # those that take functions, beside metric
 
 
 def choose_settings(
@@ -44,8 +45,8 @@ def choose_settings(
 
 
 def loop_settings(preset: str, changes: dict[str, Any]) -> Settings:
-    plain, parts = split_parts(changes, [*OF_LOOP, "terms", "loop", *OF_COUNTSE])
-    settings: Any = make_settings(PRESETS[preset], plain, f"preset {preset!r}")
+    plain, parts = split_parts(changes, KEYWORDS)
+    settings: Any = make_settings(PRESETS[preset], plain, f"preset {preset!r}", KEYWORDS)
     settings = replace(settings, parts=parts)
     check_numbers(settings)
     if settings.space not in SPACES:
@@ -77,9 +78,11 @@ def stages_for(settings: Settings, exemplar_areas: np.ndarray) -> Stages:
 def _checkpoint_settings(
     checkpoint: str | os.PathLike[str], changes: dict[str, Any]
 ) -> CountSESettings:
+    if not isinstance(checkpoint, str | os.PathLike):
+        raise ValueError(f"checkpoint must name a folder, not {checkpoint!r:.100}.")
     from helpers.hosts.checkpoint import load_checkpoint  # loads PyTorch
 
     plain, parts = split_parts(changes, OF_COUNTSE)
     trained = load_checkpoint(checkpoint).settings
-    chosen = make_settings(CountSESettings, vars(trained) | plain, "a checkpoint")
+    chosen = make_settings(CountSESettings, trained.stored() | plain, "a checkpoint", [*OF_COUNTSE])
     return replace(chosen, without=chosen.without + trained.without, parts=parts)

@@ -43,7 +43,7 @@ def composed(seed: int, objects: int | None = None, size: tuple[int, int] = (640
     return Example(photo, labels[:3].reshape(-1, 4), labels.mean(axis=1), f"composed {seed}", text)
 
 
-def composed_lessons() -> list[Example]:
+def training_scenes() -> list[Example]:
     """What the classroom model learns from when there is no data set."""
     return [composed(seed) for seed in range(TRAINING_SCENES)]
 
