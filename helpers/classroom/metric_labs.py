@@ -35,7 +35,7 @@ def _metrics(own: Callable | None) -> dict[str, Metric]:
     """Our metrics by name, after the reader's if there is one."""
     if own is None:
         return METRICS
-    return {f"your {name_of_function(own)}": as_metric(checked("metric", own)), **METRICS}
+    return {f"{name_of_function(own)} (yours)": as_metric(checked("metric", own)), **METRICS}
 
 
 def _at(length: float, degrees: np.ndarray | float) -> np.ndarray:

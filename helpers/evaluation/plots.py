@@ -15,6 +15,7 @@ from helpers.drawing.style import LINES, PLOT_STYLE, plain_ticks
 BAR, REPORTED_BAR, REPORTED_GROUND = "#C9A3D6", "#999999", "#EEEEEE"
 CHANGE = "NAE change"
 SMALL_TYPE = 13
+PLOTTED_SHARE = 0.74  # of a panel's width. The rest holds the values
 
 
 @rc_context(PLOT_STYLE)
@@ -73,7 +74,7 @@ def _bars(axes: Axes, lines: pd.DataFrame, name: str, colour: str) -> None:
     axes.barh(places, values, color=colour, tick_label=_names(lines))
     axes.hlines(places, lows, highs, color="black")
     _print_values(axes, [f"{value:.{2 if name == 'MAE' else 3}f}" for value in values])
-    axes.set(xlabel=name, ylim=(len(lines) - 0.4, -0.6), xlim=(0, None))
+    axes.set(xlabel=name, ylim=(len(lines) - 0.4, -0.6))
 
 
 def _changes(axes: Axes, lines: pd.DataFrame) -> None:
@@ -88,10 +89,12 @@ def _changes(axes: Axes, lines: pd.DataFrame) -> None:
 
 
 def _print_values(axes: Axes, texts: list[str]) -> None:
-    """In a column beside the panel: at a whisker's end, a value would seem to be that end's."""
+    """In a column at the panel's right: at a whisker's end, a value would seem to be that end's."""
+    left, right = axes.get_xlim()
+    axes.set_xlim(left, left + (right - left) / PLOTTED_SHARE)
+    where = axes.get_yaxis_transform()
     for place, text in enumerate(texts):
-        where = axes.get_yaxis_transform()
-        axes.text(1.03, place, text, transform=where, va="center", fontsize=SMALL_TYPE)
+        axes.text(0.96, place, text, transform=where, ha="right", va="center", size=SMALL_TYPE)
 
 
 def _curves(axes: Axes, lines: pd.DataFrame, name: str, axis: str) -> None:
