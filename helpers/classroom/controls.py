@@ -5,6 +5,7 @@ from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
+import traitlets
 
 from helpers.methods.thresholds import calibration_for, threshold_for
 from helpers.samples import Example
@@ -12,6 +13,9 @@ from helpers.tokens.metrics import as_metric
 from helpers.tokens.settings import Settings
 
 TOKENS = {"0 (quality)": 0, "1 (single mask)": 1, "2 (mask)": 2, "3 (mask)": 3, "4 (mask)": 4}
+HALF = 30  # a dial's steps on either side of its usual value
+DIGITS = 4  # of a step: what the readout shows is the very value in use
+LEAST_TEMPERATURE = 1e-6
 
 
 def slider(
@@ -34,13 +38,17 @@ def photo_menu(examples: Sequence[Example]) -> widgets.Dropdown:
 
 
 def steps(label: str, values: Sequence[float]) -> widgets.SelectionSlider:
-    return widgets.SelectionSlider(
-        options=[(f"{value:g}", value) for value in values], index=len(values) // 2, **_look(label)
+    """Only these values exist, so the label shows the value: a readout would invite typing."""
+    control = widgets.SelectionSlider(
+        options=list(values), index=len(values) // 2, readout=False, **_look(label)
     )
+    control.style.description_width = "90px"
+    widgets.dlink((control, "value"), (control, "description"), lambda at: f"{label} = {at:g}")
+    return control
 
 
 def word_box(words: Sequence[str]) -> widgets.Text:
-    """Takes a word when Enter is pressed. It starts with the first of these, and `positions` tries them all."""
+    """Takes a word when Enter is pressed. It starts with the first, and `positions` tries all."""
     box = widgets.Text(words[0], continuous_update=False, **_look("word ⏎"))
     box.words = list(words)
     return box
@@ -50,13 +58,60 @@ def switch(label: str) -> widgets.Checkbox:
     return widgets.Checkbox(True, indent=False, **_look(label, width=120))
 
 
-def temperature_slider(value: float) -> widgets.SelectionSlider:
-    return widgets.SelectionSlider(
-        options=_steps(0.005, value, 1, np.geomspace), index=30, **_look("temperature")
-    )
+class Dial(widgets.HBox, widgets.ValueWidget):
+    """A slider over uneven steps, and a readout that takes any number, also beyond their ends."""
+
+    value = traitlets.CFloat()
+    disabled = traitlets.Bool(False)
+
+    def __init__(self, label: str, width: int, least: float = -np.inf) -> None:
+        self.least = least
+        self.options: list[float] = []
+        self.handle = widgets.IntSlider(max=2 * HALF, readout=False, **_look(label, width))
+        self.readout = widgets.FloatText(step=None, layout={"width": "90px"})
+        self.handle.layout.margin = "2px 0"
+        super().__init__([self.handle, self.readout], layout={"margin": "0 12px 0 0"})
+        self.is_following = False
+        self.handle.observe(self._slide, "value")
+        self.readout.observe(self._type, "value")
+        for part in self.children:
+            widgets.dlink((self, "disabled"), (part, "disabled"))
+
+    def set_range(self, low: float, usual: float, high: float, spaced: Callable) -> None:
+        """Steps from `low` to `high`, with the usual value in the middle, and a move to that."""
+        below = spaced(min(low, usual), usual, HALF + 1)[:-1]
+        above = spaced(usual, max(high, usual), HALF + 1)[1:]
+        self.options = [*map(_rounded, below), usual, *map(_rounded, above)]
+        self.value = usual
+        self._follow()
+
+    @traitlets.observe("value")
+    def _follow(self, change: Any = None) -> None:
+        self.is_following = True
+        try:
+            self.readout.value = self.value
+            if self.options[self.handle.value] != self.value:
+                self.handle.value = int(np.abs(np.subtract(self.options, self.value)).argmin())
+        finally:
+            self.is_following = False
+
+    def _slide(self, change: Any) -> None:
+        if not self.is_following:
+            self.value = self.options[self.handle.value]
+
+    def _type(self, change: Any) -> None:
+        if not self.is_following:
+            self.value = max(self.readout.value, self.least)
+            self._follow()
 
 
-class ThresholdSlider(widgets.SelectionSlider):
+def temperature_slider(value: float) -> Dial:
+    dial = Dial("temperature", width=220, least=LEAST_TEMPERATURE)
+    dial.set_range(0.005, value, 1, np.geomspace)
+    return dial
+
+
+class ThresholdSlider(Dial):
     """Says which way is stricter, and takes a new range whenever a control that it follows moves.
 
     `ends` returns whether the score is a distance, and its low, usual and high thresholds.
@@ -67,7 +122,7 @@ class ThresholdSlider(widgets.SelectionSlider):
     def __init__(
         self, ends: Callable[[], tuple[bool, float, float, float]], *follows: widgets.ValueWidget
     ) -> None:
-        super().__init__(options=[0], **_look("threshold", width=380))
+        super().__init__("threshold", width=300)
         self.ends = ends
         for leader in follows:
             leader.observe(self.reset, "value")
@@ -75,16 +130,17 @@ class ThresholdSlider(widgets.SelectionSlider):
 
     def reset(self, change: Any = None) -> None:
         is_distance, low, usual, high = self.ends()
-        self.description = "threshold (← stricter)" if is_distance else "threshold (stricter →)"
+        arrow = "← stricter" if is_distance else "stricter →"
+        self.handle.description = f"threshold ({arrow})"
+        spaced = np.geomspace if is_distance and min(low, usual) > 0 else np.linspace
         self.resetting = True
-        self.options = _steps(
-            low, usual, high, np.geomspace if is_distance and min(low, usual) > 0 else np.linspace
-        )
-        self.index = 30
-        self.resetting = False
+        try:
+            self.set_range(low, usual, high, spaced)
+        finally:
+            self.resetting = False
 
     def notify_change(self, change: Any) -> None:
-        # New options pass through the first of them. The leader's own change redraws, once, afterwards.
+        # The leader's own change redraws, once, when every follower has its new range.
         if not (change["name"] == "value" and self.resetting):
             super().notify_change(change)
 
@@ -106,25 +162,18 @@ def positions(control: widgets.ValueWidget, number: int) -> list[Any]:
         return [False, True]
     if isinstance(control, widgets.Text):
         return control.words[:number]
-    is_slider = hasattr(control, "min")
-    values = (
-        np.arange(control.min, control.max + control.step / 2, control.step).tolist()
-        if is_slider
-        else control._options_values
-    )
-    return [
-        values[index]
-        for index in np.unique(np.linspace(0, len(values) - 1, number).round().astype(int))
-    ]
+    if isinstance(control, Dial):
+        values = control.options
+    elif hasattr(control, "min"):
+        values = np.arange(control.min, control.max + control.step / 2, control.step).tolist()
+    else:
+        values = control._options_values
+    indices = np.linspace(0, len(values) - 1, number).round().astype(int)
+    return [values[index] for index in np.unique(indices)]
 
 
-def _steps(low: float, usual: float, high: float, spaced: Callable) -> list[tuple[str, float]]:
-    """61 labelled values with the usual one in the middle."""
-    values = [
-        *spaced(min(low, usual), usual, 31)[:-1].tolist(),
-        *spaced(usual, max(high, usual), 31).tolist(),
-    ]
-    return [(f"{value:,.0f}" if 100 < value < 1e7 else f"{value:.3g}", value) for value in values]
+def _rounded(value: float) -> float:
+    return float(f"{value:.{DIGITS}g}")
 
 
 def _look(label: str, width: int = 268) -> dict[str, Any]:

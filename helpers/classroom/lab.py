@@ -1,4 +1,4 @@
-"""A lab: controls above a picture, as a thin shell over a function from their values to that picture."""
+"""A lab: controls above a picture, and a function from their values to that picture."""
 
 import html
 from collections.abc import Callable, Iterator
@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 import ipywidgets as widgets
-from ipyevents import Event
 from PIL import Image
 
+from helpers.classroom.browser import Picture
 from helpers.drawing.sheets import as_jpeg
 from helpers.drawing.style import ACCEPTED, EXEMPLAR, REJECTED
+from helpers.networks.progress import progress_shown_by
 
 
 def legend(
@@ -24,7 +25,7 @@ def legend(
 class Lab(widgets.VBox):
     """Calls `draw` with each control's value by keyword, and swaps the picture in place.
 
-    While the kernel is busy the browser keeps only a control's newest value, so frames never queue up.
+    While the kernel is busy the browser keeps only a control's newest value, so frames never queue.
     """
 
     def __init__(
@@ -33,25 +34,27 @@ class Lab(widgets.VBox):
         self.draw, self.controls = draw, controls
         self.drawn: dict[str, Any] | None = None
         self.moving = False
-        self.picture = widgets.Image(
-            format="jpeg", layout={"max_width": "100%", "align_self": "flex-start"}
-        )
-        self.picture.add_class("lab-picture")
+        self.picture = Picture()
         self.problem = widgets.HTML()
-        self.panel = widgets.HBox(
-            [*controls.values(), widgets.HTML(note)], layout={"flex_flow": "row wrap"}
-        )
-        super().__init__([self.panel, self.picture, self.problem])
+        self.messages = message_area(self.problem)
+        self.panel = row(*controls.values(), widgets.HTML(note))
+        super().__init__([self.panel, self.messages, self.picture])
         for control in controls.values():
             control.observe(self.redraw, "value")
         self.redraw()
 
+    @property
+    def values(self) -> dict[str, Any]:
+        return {name: control.value for name, control in self.controls.items()}
+
     def redraw(self, change: Any = None) -> None:
-        values = {name: control.value for name, control in self.controls.items()}
-        if values != self.drawn and not self.moving:
-            self.drawn = values
-            with showing_errors(self.problem):
-                self.picture.value = as_jpeg(self.draw(**values))
+        if self.values != self.drawn and not self.moving:
+            self.drawn = self.values
+            with showing_work(self.problem):
+                self.follow_controls()
+
+    def follow_controls(self) -> None:
+        self.picture.value = as_jpeg(self.draw(**self.values))
 
     def move(self, **values: Any) -> None:
         """Set several controls, and draw once."""
@@ -65,9 +68,14 @@ class Lab(widgets.VBox):
 
     def on_click(self, aim: Callable[[float, float], dict[str, Any]]) -> Self:
         """Let a click move the controls. `aim` maps the picture's x and y to their new values."""
-        self.click = lambda x, y: self.move(**aim(x, y))
-        self.clicks = Event(source=self.picture, watched_events=["click"])
-        self.clicks.on_dom_event(lambda event: self.click(event["dataX"], event["dataY"]))
+
+        def click(x: float, y: float) -> None:
+            with showing_errors(self.problem):
+                values = aim(x, y)
+            self.move(**values)
+
+        self.click = self.picture.handlers["click"] = click
+        self.picture.takes_clicks = True
         return self
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
@@ -80,14 +88,41 @@ class Lab(widgets.VBox):
         }
 
 
+def row(*parts: widgets.Widget) -> widgets.HBox:
+    """It wraps in a narrow window, where ipywidgets would squeeze its parts."""
+    return widgets.HBox(parts, layout={"flex_flow": "row wrap", "align_items": "center"})
+
+
+def message_area(*lines: widgets.HTML) -> widgets.VBox:
+    """Room for two lines is always kept, so that a message never shifts the picture below."""
+    for line in lines:
+        line.layout.margin = "0 2px"
+        line.layout.flex = "none"
+    area = widgets.VBox(lines, layout={"height": "42px", "overflow": "hidden auto"})
+    return area.add_class("lab-message")
+
+
 @contextmanager
 def showing_errors(place: widgets.HTML) -> Iterator[None]:
     """Jupyter hides a callback's error in its log. Show it to the reader, and still raise it."""
     try:
         yield
-    except Exception as error:
-        place.value = (
-            f"<b role='alert' style='color:{REJECTED}'>{html.escape(str(error) or repr(error))}</b>"
-        )
+    except (Exception, KeyboardInterrupt) as error:
+        is_interrupt = isinstance(error, KeyboardInterrupt)
+        message = "Interrupted. The picture is as it was." if is_interrupt else str(error)
+        text = html.escape(message or repr(error))
+        place.value = f"<b role='alert' style='color:{REJECTED}'>{text}</b>"
         raise
+
+
+@contextmanager
+def showing_work(place: widgets.HTML, meanwhile: str = "") -> Iterator[None]:
+    """Shows progress bars while the work lasts, and afterwards nothing or its error."""
+
+    def show(line: str) -> None:
+        place.value = html.escape(line or meanwhile)
+
+    show("")
+    with showing_errors(place), progress_shown_by(show):
+        yield
     place.value = ""

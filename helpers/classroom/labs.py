@@ -1,6 +1,6 @@
 """Every lab of the course, with the pictures and labels that go with them: `helpers.labs`."""
 
-from helpers.classroom.count_lab import OwnPhotoLab, count_lab
+from helpers.classroom.count_lab import count_lab
 from helpers.classroom.lab import Lab
 from helpers.classroom.labels import (
     auc,
@@ -17,6 +17,7 @@ from helpers.classroom.metric_labs import (
     threshold_lab,
     triangle_and_sector,
 )
+from helpers.classroom.own_photo_lab import OwnPhotoLab
 from helpers.classroom.prior_labs import prior_lab, sampling_lab, update_picture
 from helpers.classroom.result_labs import ablation_lab, figure, improvement_lab, measured
 from helpers.classroom.sam_labs import attention_lab, embedding_picture, prompt_lab
