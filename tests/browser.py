@@ -14,19 +14,24 @@ from urllib.request import Request, urlopen
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
-expect.set_options(timeout=300_000)
+SUB_PATH = "/user/ada"
+expect.set_options(timeout=120_000)
 
 
 @contextmanager
 def jupyter_lab(folder):
-    """Serves a copy of the notebooks, so that autosave leaves the real ones alone. Yields the address and token."""
+    """Yields an address, under a sub-path as on a hub, and a token.
+
+    It serves a copy of the notebooks, so that autosave leaves the real ones alone.
+    """
     shutil.copytree(ROOT / "notebooks", folder / "notebooks")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    address, token = f"http://127.0.0.1:{port}", secrets.token_hex()
+    address, token = f"http://127.0.0.1:{port}{SUB_PATH}", secrets.token_hex()
     private = {name: str(folder / name) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR")}
     options = ["--no-browser", "--allow-root", f"--port={port}", f"--ServerApp.root_dir={folder}"]
+    options.append(f"--ServerApp.base_url={SUB_PATH}")
     offline = [
         "--LabApp.news_url=None",
         "--LabApp.extension_manager=readonly",
@@ -71,8 +76,8 @@ def scroll_to(page, source):
     cell_id = page.evaluate(
         """async source => {
             const notebook = jupyterapp.shell.currentWidget.content;
-            const index = notebook.widgets.findLastIndex(
-                cell => cell.model.type == "code" && cell.model.sharedModel.getSource().includes(source));
+            const index = notebook.widgets.findLastIndex(({model}) =>
+                model.type == "code" && model.sharedModel.getSource().includes(source));
             await notebook.scrollToItem(index, "start");
             return notebook.widgets[index].node.id = `cell-${index}`;
         }""",
@@ -83,18 +88,21 @@ def scroll_to(page, source):
 
 def ask_kernel(page, expression):
     return page.evaluate(
-        """async value => (await jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute(
-            {code: "", user_expressions: {value}}).done).content.user_expressions.value.data["text/plain"]""",
+        """async value => {
+            const {kernel} = jupyterapp.shell.currentWidget.sessionContext.session;
+            const reply = await kernel.requestExecute({code: "", user_expressions: {value}}).done;
+            return reply.content.user_expressions.value.data["text/plain"];
+        }""",
         expression,
     )
 
 
 def settle(locator):
-    """Bring an element to the middle of the screen, and wait there: cells above it go on rendering for a while."""
+    """Bring an element to the middle of the screen, and wait while the cells above it render."""
     for _ in range(60):
         locator.evaluate("element => element.scrollIntoView({block: 'center'})")
         before = locator.bounding_box()
-        locator.page.wait_for_timeout(1500)
+        locator.page.wait_for_timeout(700)
         if locator.bounding_box() == before:
             return
     raise AssertionError("the page never held still")

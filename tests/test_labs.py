@@ -1,38 +1,70 @@
-from datetime import datetime
-
 import numpy as np
 import pytest
 from PIL import Image
 
-from helpers.classroom import show
-from helpers.classroom.controls import positions, slider
-from helpers.classroom.count_lab import OwnPhotoLab, count_lab
-from helpers.classroom.lab import Lab
+import helpers
+from helpers import labs
+from helpers.classroom.controls import ThresholdSlider, menu, positions, slider
+from helpers.classroom.count_lab import CountLab
 from helpers.drawing.sheets import side_by_side
+from helpers.networks.progress import Bar, progress_shown_by
 from helpers.sam.network import PromptDecoder
+
+DOT = Image.new("RGB", (4, 4))
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_each_slider_changes_the_picture_without_the_decoder(coins, monkeypatch, preset):
-    lab = count_lab(coins.scene, coins.boxes, preset=preset)
-    monkeypatch.setattr(
-        PromptDecoder, "__call__", lambda *_: pytest.fail("a slider called the decoder")
-    )
+    lab = labs.count_lab(coins.scene, coins.boxes, preset=preset)
+    monkeypatch.setattr(PromptDecoder, "__call__", lambda *_: pytest.fail("the decoder was called"))
+    monkeypatch.setattr(helpers.Result, "as_file", lambda *_: pytest.fail("a file was made"))
     for control in lab.controls.values():
         pictures = set()
         for value in positions(control, 2):
             control.value = value
-            pictures.add(bytes(lab.picture.value))
+            pictures.add(lab.picture.value)
         assert len(pictures) == 2
+
+
+def test_a_lab_runs_the_readers_own_metric(coins):
+    def l1(candidates, exemplars):
+        return np.abs(candidates[:, None] - exemplars).sum(axis=2)
+
+    settings = {"preset": "paper", "metric": l1, "threshold": 150, "iterations": 2}
+    lab = labs.count_lab(coins.scene, coins.boxes, **settings)
+    assert lab.controls["threshold"].value == 150
+    expected = helpers.count(coins.scene, boxes=coins.boxes, **settings)
+    np.testing.assert_array_equal(lab.result.scores, expected.scores)
+
+
+def test_a_typed_number_applies_even_beyond_the_slider(coins):
+    lab = labs.count_lab(coins.scene, coins.boxes, preset="paper")
+    lab.controls["threshold"].readout.value = 300
+    lab.controls["temperature"].readout.value = 0.2
+    assert (lab.result.settings.threshold, lab.result.settings.temperature) == (300, 0.2)
+    assert lab.controls["threshold"].handle.value == 0
+    lab.controls["temperature"].readout.value = -1
+    assert lab.result.settings.temperature == lab.controls["temperature"].readout.value == 1e-6
+
+
+def test_a_threshold_follows_its_menu_and_the_lab_draws_once():
+    drawn = []
+    scale = menu("scale", [1, 100])
+    threshold = ThresholdSlider(lambda: (True, *np.multiply(scale.value, [1, 2, 4])), scale)
+    labs.Lab(lambda **values: drawn.append(values) or DOT, scale=scale, threshold=threshold)
+    threshold.handle.value = 0
+    scale.value = 100
+    assert [values["threshold"] for values in drawn] == [2, 1, 200]
+    assert (threshold.readout.value, threshold.handle.value) == (200, 30)
 
 
 def test_an_error_in_a_callback_is_shown_as_text_and_raised():
     def draw(level):
         if level:
             raise ValueError("<b>too high</b>")
-        return Image.new("RGB", (4, 4))
+        return DOT
 
-    lab = Lab(draw, level=slider("level", 0, 0, 1))
+    lab = labs.Lab(draw, level=slider("level", 0, 0, 1))
     with pytest.raises(ValueError, match="too high"):
         lab.controls["level"].value = 1
     assert "&lt;b&gt;too high" in lab.problem.value
@@ -40,52 +72,43 @@ def test_an_error_in_a_callback_is_shown_as_text_and_raised():
     assert not lab.problem.value
 
 
-def test_a_bad_upload_is_named_and_loses_nothing(coins):
-    lab = OwnPhotoLab(coins.scene)
-    lab.board.bboxes = [
-        {"x": 28, "y": 44, "width": 62, "height": 55},
-        {"x": 9, "y": 9, "width": 0, "height": 0},
-    ]
-    with pytest.raises(ValueError):
-        lab.upload.value = [
-            {
-                "name": "<i>.jpg",
-                "type": "",
-                "size": 4,
-                "last_modified": datetime.now(),
-                "content": memoryview(b"text"),
-            }
-        ]
-    assert "&lt;i&gt;.jpg: it is not a picture" in lab.problem.value
-    np.testing.assert_allclose(lab.boxes, [(21, 33, 68, 75)], atol=1)
-    lab.go.click()
-    assert lab.result.count == 24
-    assert not any(control.disabled for control in lab.labs.children[0].controls.values())
+def test_an_interrupted_preparation_says_so_and_can_go_on(coins):
+    def interrupt_once():
+        if not preparation.stopped:
+            raise KeyboardInterrupt
+
+    lab = CountLab(coins.scene, boxes=coins.boxes)
+    preparation, threshold = lab.preparation, lab.controls["threshold"]
+    assert threshold.disabled and preparation.status.startswith("Preparing the sliders")
+    preparation.decoding.appendleft(interrupt_once)
+    with pytest.raises(KeyboardInterrupt):
+        preparation.finish()
+    assert preparation.stopped and "stopped" in preparation.status
+    preparation.finish()
+    assert not (threshold.disabled or preparation.status or lab.problem.value)
 
 
-def test_a_typed_name_counts_and_a_bad_one_is_shown(coins):
-    own = OwnPhotoLab(coins.scene)
-    own.word.value = "coins"
-    own.go.click()
-    [lab] = own.labs.children
-    assert own.result.count == 24
-    lab.controls["text"].value = "elephants"
-    assert own.result.count == 0
-    with pytest.raises(ValueError):
-        lab.controls["text"].value = "<>"
-    assert "&lt;&gt;" in lab.problem.value
+def test_a_lab_takes_over_the_progress_bar_and_it_ends_empty(capsys):
+    lines = []
+    with progress_shown_by(lines.append):
+        Bar(desc="Decoding", total=2, leave=False, disable=False).close()
+    assert lines[0].startswith("Decoding") and lines[-1] == ""
+    assert not capsys.readouterr().err
 
 
-def test_names_are_drawn_as_typed():
-    assert side_by_side({"ä": Image.new("RGB", (50, 1))}) != side_by_side(
-        {"ö": Image.new("RGB", (50, 1))}
-    )
-    assert show.curves(
-        [0, 1], {"$\\nonsense{$ <b>": [0, 1]}, xlabel="=$x^$"
-    ).width  # as mathematics, these would raise
+@pytest.mark.parametrize("pair", ["äö", "苹果", "蘋菓", "りん", "ｶﾀ", "사과", "яб"])
+def test_names_are_drawn_as_typed(pair):
+    """A font draws the same box for every character that it lacks."""
+    first, second = (side_by_side({letter: Image.new("RGB", (50, 1))}) for letter in pair)
+    assert first != second
+
+
+def test_plots_take_names_as_text():
+    # As mathematics, these would raise.
+    assert helpers.show.curves([0, 1], {"$\\nonsense{$ <b>": [0, 1]}, xlabel="=$x^$").width
 
 
 def test_counting_without_boxes_asks_for_one(coins):
-    lab = OwnPhotoLab(coins.scene)
+    own = labs.OwnPhotoLab(coins.scene)
     with pytest.raises(ValueError, match="Drag a box"):
-        lab.count()
+        own.tools.handlers["count"](" ")

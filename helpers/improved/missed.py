@@ -1,5 +1,6 @@
 """Is there a missed object under a click? SAM outlines gaps, holes and shadows just as readily."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +10,16 @@ from helpers.improved.likeness import TERMS, dino_under_masks, mean_of_terms, wi
 from helpers.improved.run import Run
 from helpers.improved.tiles import Tile, whole
 from helpers.sam import masks
+from helpers.sam.cleaning import cleaned
 from helpers.sam.decoded import Candidates
 from helpers.sam.scene import Scene
 from helpers.tokens.exemplars import HEAP, find_masks
 
 NEAR_CELLS = 9  # these are decoded already, so a click needs no network
-# Both cut-offs were chosen on FSC-147 train.
-LEAST_LIKENESS = 0.74  # the default's score, whose threshold for counting is 0.89
-LEAST_QUALITY = 0.8  # SAM's own guess, for when the photo has no exemplar to compare with
+# These were chosen on FSC-147 train, each to turn away few of the objects that a count misses.
+LEAST_QUALITY = 0.7  # SAM's own guess at how good the mask is
+LEAST_LIKENESS = 0.74  # the default's score, which counts an object from about 0.89
+LEAST_SOLIDITY = 0.6  # over the least solid exemplar's
 
 
 class NoObject(Exception):
@@ -32,9 +35,9 @@ def point_on_missed(scene: Scene, runs: list[Run], click: np.ndarray) -> np.ndar
     place = scene.to_mask_pixels(click[None] - corner)
 
     near = masks_near(scene, tile, click)
-    near = near[masks.contain(near.masks, place)[:, 0]]
+    near = near[masks.contain(near.masks, place)[:, 0] & (near.quality >= LEAST_QUALITY)]
     if not len(near):
-        raise NoObject("SAM outlines no object there")
+        raise NoObject("SAM sees no object there, only a gap or the background")
     if run and any(len(each.exemplars) for each in runs):
         best = most_alike(near, place, run, runs)
     else:
@@ -47,17 +50,21 @@ def masks_near(scene: Scene, tile: Tile, click: np.ndarray) -> Candidates:
     cells = scene.cell_centres / scene.scale + tile.region[:2]
     cells = cells[tile.owns(cells)]
     nearest = cells[np.argsort(np.linalg.norm(cells - click, axis=1))[:NEAR_CELLS]]
-    return find_masks(scene, np.tile(nearest - tile.region[:2], 2))
+    return cleaned(find_masks(scene, np.tile(nearest - tile.region[:2], 2)))
 
 
 def most_alike(near: Candidates, place: np.ndarray, run: Run, runs: list[Run]) -> Candidates:
     near = near[of_fitting_size(near, run.search.references)]
     if not len(near):
-        raise NoObject("what is there is far larger or smaller than the exemplars, like a gap")
+        raise NoObject("that is a gap or the background, or else far from the exemplars' size")
     counted = masks.area(near.masks & masks.union(run.objects.masks))
     near = near[counted < near.area / 2]
     if not len(near):
         raise NoObject("that is the edge of something that is counted already")
+    exemplars = [mask for each in runs for mask in each.exemplars.masks]
+    near = near[solidities(near.masks) >= LEAST_SOLIDITY * solidities(exemplars).min()]
+    if not len(near):
+        raise NoObject("that has the shape of a gap between objects")
 
     likeness = likeness_to_exemplars(near, run.scene, runs)
     if likeness.max() < LEAST_LIKENESS:
@@ -69,7 +76,8 @@ def most_alike(near: Candidates, place: np.ndarray, run: Run, runs: list[Run]) -
 
 
 def surest(near: Candidates, scene: Scene) -> Candidates:
-    near = near[(near.quality >= LEAST_QUALITY) & (near.area <= HEAP * np.prod(scene.mask_shape))]
+    """For a photo with no exemplar to compare with."""
+    near = near[near.area <= HEAP * np.prod(scene.mask_shape)]
     if not len(near):
         raise NoObject("that looks like a gap or the background")
     return near[near.quality.argmax(keepdims=True)]
@@ -86,9 +94,21 @@ def with_dino(found: Candidates, scene: Scene) -> Candidates:
     return replace(found, dino=dino_under_masks(scene, found)).without_masks()
 
 
+def solidities(packed: Iterable[np.ndarray]) -> np.ndarray:
+    """How much of its convex hull each mask fills. Gaps are hollow on every side."""
+    from scipy.spatial import ConvexHull  # slow to import
+
+    shares = []
+    for mask in packed:
+        pixels = np.argwhere(masks.unpack(mask))
+        corners = np.vstack([pixels + corner for corner in [(0, 0), (0, 1), (1, 0), (1, 1)]])
+        shares.append(len(pixels) / ConvexHull(corners).volume)  # in a plane, that is its area
+    return np.array(shares)
+
+
 def rings_around(place: np.ndarray, run: Run) -> Candidates:
     """The masks, counted or not, that have this place (1, 2) in a hole."""
-    from scipy import ndimage  # slow to import
+    from scipy import ndimage
 
     seen = Candidates.join([run.exemplars, *(step.candidates for step in run.history)])
     in_box = ((seen.box[:, :2] <= place) & (place < seen.box[:, 2:])).all(axis=1)
