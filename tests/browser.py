@@ -30,7 +30,7 @@ def jupyter_lab(folder):
         port = probe.getsockname()[1]
     address, token = f"http://127.0.0.1:{port}{SUB_PATH}", secrets.token_hex()
     private = {name: str(folder / name) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR")}
-    options = ["--no-browser", "--allow-root", f"--port={port}", f"--ServerApp.root_dir={folder}"]
+    options = ["--no-browser", f"--port={port}", f"--ServerApp.root_dir={folder}"]
     options.append(f"--ServerApp.base_url={SUB_PATH}")
     offline = [
         "--LabApp.news_url=None",

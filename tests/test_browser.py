@@ -1,6 +1,5 @@
 import csv
 import json
-import re
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -215,7 +214,7 @@ def test_preparing_answers_clicks_survives_an_interrupt_and_shifts_nothing(page,
     ask_kernel(page, f"{preparation}.filling.append(int), {preparation}._report()")
     expect(counted.get_by_text("Preparing the sliders")).to_be_visible()
     page.mouse.click(*on_screen(picture, coins.scene.photo, LAST_COIN))
-    expect(counted.get_by_text(re.compile("Removed"))).to_be_visible()
+    expect(counted.get_by_text("Removed")).to_be_visible()
     assert picture.bounding_box() == edges
 
     go_on = counted.get_by_role("button", name="Go on")
@@ -243,7 +242,7 @@ def test_no_label_is_cut_short_in_a_narrow_window(page, counted):
 
 def test_a_progress_bar_leaves_nothing_after_saving_and_reloading(page, folder):
     source = """from helpers.networks.progress import Bar
-with Bar(desc="Working", total=1, leave=False, disable=False):
+with Bar(desc="Working", total=1, disable=False):
     input()"""
     page.evaluate(
         """source => {

@@ -19,7 +19,7 @@ from helpers.drawing.sheets import TITLE_HEIGHT, as_jpeg
 from helpers.sam.scene import _decoder_for
 
 LEMON, GRAPEFRUIT = (600, 200), (330, 480)
-CITRUS_GAPS = [(746, 183), (590, 340), (904, 556), (158, 590)]
+CITRUS_GAPS = [(746, 183), (545, 640), (260, 320)]
 LAST_COIN, FIRST_COIN = (358, 268), (45, 54)
 
 
@@ -46,8 +46,8 @@ def upload(own, name, content):
     tell(own.tools, "upload", name, len(content))
 
 
-def click(lab, place):
-    lab.click(*np.multiply(place, lab.zoom) + (lab.stride, TITLE_HEIGHT))
+def click(lab, place, shift=False):
+    lab.click(*np.multiply(place, lab.zoom) + (lab.stride, TITLE_HEIGHT), shift)
 
 
 def is_counted(result, place):
@@ -122,6 +122,12 @@ def test_gaps_and_background_add_nothing_and_say_so(citrus, coins):
             lab.answer.value = ""
             click(lab, place)
             assert lab.result is before and lab.answer.value.startswith("Nothing added")
+
+
+def test_shift_adds_what_a_plain_click_is_refused(citrus):
+    lab = count_lab.CountLab(citrus.scene, boxes=citrus.boxes)
+    click(lab, CITRUS_GAPS[0], shift=True)
+    assert is_counted(lab.result, CITRUS_GAPS[0])
 
 
 def test_a_doughnut_is_toggled_by_its_dot_and_its_hole_adds_nothing():

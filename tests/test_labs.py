@@ -4,7 +4,7 @@ from PIL import Image
 
 import helpers
 from helpers import labs
-from helpers.classroom.controls import ThresholdSlider, menu, positions, slider
+from helpers.classroom.controls import ThresholdSlider, menu, positions, slider, steps
 from helpers.classroom.count_lab import CountLab
 from helpers.drawing.sheets import side_by_side
 from helpers.networks.progress import Bar, progress_shown_by
@@ -58,6 +58,12 @@ def test_a_threshold_follows_its_menu_and_the_lab_draws_once():
     assert (threshold.readout.value, threshold.handle.value) == (200, 30)
 
 
+def test_a_slider_over_fixed_steps_shows_its_value_and_takes_no_typing():
+    control = steps("λ", [0, 0.5, 2])
+    control.value = positions(control, 2)[-1]
+    assert control.description == "λ = 2" and not control.readout
+
+
 def test_an_error_in_a_callback_is_shown_as_text_and_raised():
     def draw(level):
         if level:
@@ -91,7 +97,7 @@ def test_an_interrupted_preparation_says_so_and_can_go_on(coins):
 def test_a_lab_takes_over_the_progress_bar_and_it_ends_empty(capsys):
     lines = []
     with progress_shown_by(lines.append):
-        Bar(desc="Decoding", total=2, leave=False, disable=False).close()
+        Bar(desc="Decoding", total=2, disable=False).close()
     assert lines[0].startswith("Decoding") and lines[-1] == ""
     assert not capsys.readouterr().err
 

@@ -9,8 +9,12 @@ import ipywidgets as widgets
 import traitlets
 from anywidget import AnyWidget
 
-FOLDER = Path(__file__).parent
 LARGEST_UPLOAD = 200 * 10**6  # bytes
+
+
+def script(name: str) -> str:
+    """Given a path, anywidget would keep every widget for ever, in case the file changes."""
+    return Path(__file__).with_name(name).read_text("utf-8")
 
 
 class Messenger(AnyWidget):
@@ -19,7 +23,7 @@ class Messenger(AnyWidget):
     Events arrive in order, even while the kernel is busy. Changes of a widget's value may not.
     """
 
-    _css = FOLDER / "browser.css"
+    _css = script("browser.css")
 
     def __init__(self, **handlers: Callable[..., None]) -> None:
         super().__init__()
@@ -34,17 +38,21 @@ class Messenger(AnyWidget):
 
 
 class Picture(Messenger):
-    """A JPEG. If it `takes_clicks`, each calls the handler `click` with x and y in its pixels."""
+    """A JPEG. A click calls its handler with x and y in its pixels, and whether Shift is down."""
 
-    _esm = FOLDER / "picture.js"
+    _esm = script("picture.js")
     value = traitlets.Bytes().tag(sync=True)
     takes_clicks = traitlets.Bool(False).tag(sync=True)
+
+    def on_click(self, handler: Callable[[float, float, bool], None]) -> None:
+        self.handlers["click"] = handler
+        self.takes_clicks = True
 
 
 class Board(Messenger):
     """A JPEG to drag boxes on: x0, y0, x1, y1, as fractions of its width and height."""
 
-    _esm = FOLDER / "board.js"
+    _esm = script("board.js")
     value = traitlets.Bytes().tag(sync=True)
     boxes: Any = traitlets.List().tag(sync=True)
 
@@ -64,7 +72,7 @@ class PhotoTools(Messenger):
     A file comes in pieces, since Jupyter drops a message of over 10 MB without a word.
     """
 
-    _esm = FOLDER / "photo_tools.js"
+    _esm = script("photo_tools.js")
     word = traitlets.Unicode().tag(sync=True)  # the last one that was sent
     photo_number = traitlets.Int().tag(sync=True)  # a new one empties the name's box
     largest_upload = traitlets.Int(LARGEST_UPLOAD).tag(sync=True)
@@ -87,7 +95,7 @@ class PhotoTools(Messenger):
 class Downloads(Messenger):
     """A button for each kind of file. A file is made only when it is asked for."""
 
-    _esm = FOLDER / "downloads.js"
+    _esm = script("downloads.js")
     suffixes = traitlets.Dict({"picture": ".png", "CSV": ".csv", "COCO": ".json"}).tag(sync=True)
 
     def __init__(self, make: Callable[[str], tuple[str, bytes]]) -> None:

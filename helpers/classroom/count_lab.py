@@ -78,9 +78,10 @@ class CountLab(Lab):
         self.downloads = Downloads(self._file)
         undo = _button("Undo click", self.undo)
         clear = _button("Clear clicks", self.clear)
-        self.messages.children = [self.problem, row(self.answer, self.preparation)]
+        self.panel.children += (self.preparation,)
+        self.messages.children += (self.answer,)
         self.children = [self.panel, row(undo, clear, self.downloads), self.messages, self.picture]
-        self.on_click(self._toggle)
+        self.picture.on_click(self.click)
 
     @property
     def result(self) -> Result:
@@ -93,6 +94,16 @@ class CountLab(Lab):
         """Count with other arguments, such as `boxes` or `text`, and the same corrections."""
         arguments = self.shown.arguments | self.values | changes
         self._show(count_corrected(self.scene, arguments, self.shown.corrections), HINT)
+
+    def click(self, x: float, y: float, shift: bool = False) -> None:
+        """Toggle the object at this place of the picture. With Shift, add whatever is there."""
+        click = np.array([x % self.stride, y - TITLE_HEIGHT]) / self.zoom  # on either panel
+        if (click >= 0).all() and (click < self.scene.photo.size).all():
+            before = self.shown
+            with showing_work(self.problem):
+                self._show(*toggle(before, click, insist=shift))
+            if self.shown is not before:
+                self.earlier.append(before.corrections)
 
     def undo(self) -> None:
         if self.earlier:
@@ -108,16 +119,6 @@ class CountLab(Lab):
     def _correct(self, corrections: Corrections, answer: str) -> None:
         with showing_work(self.problem):
             self._show(count_corrected(self.scene, self.shown.arguments, corrections), answer)
-
-    def _toggle(self, x: float, y: float) -> dict[str, Any]:
-        click = np.array([x % self.stride, y - TITLE_HEIGHT]) / self.zoom  # on either panel
-        if (click >= 0).all() and (click < self.scene.photo.size).all():
-            before = self.shown
-            with showing_work(self.problem):
-                self._show(*toggle(before, click))
-            if self.shown is not before:
-                self.earlier.append(before.corrections)
-        return {}
 
     def _show(self, shown: Corrected, answer: str) -> None:
         """The picture and the result change together, after all that can fail or take time."""

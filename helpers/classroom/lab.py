@@ -34,6 +34,7 @@ class Lab(widgets.VBox):
         self.draw, self.controls = draw, controls
         self.drawn: dict[str, Any] | None = None
         self.moving = False
+        self.aim: Callable[[float, float], dict[str, Any]] | None = None
         self.picture = Picture()
         self.problem = widgets.HTML()
         self.messages = message_area(self.problem)
@@ -68,15 +69,14 @@ class Lab(widgets.VBox):
 
     def on_click(self, aim: Callable[[float, float], dict[str, Any]]) -> Self:
         """Let a click move the controls. `aim` maps the picture's x and y to their new values."""
-
-        def click(x: float, y: float) -> None:
-            with showing_errors(self.problem):
-                values = aim(x, y)
-            self.move(**values)
-
-        self.click = self.picture.handlers["click"] = click
-        self.picture.takes_clicks = True
+        self.aim = aim
+        self.picture.on_click(self.click)
         return self
+
+    def click(self, x: float, y: float, shift: bool = False) -> None:
+        with showing_errors(self.problem):
+            values = self.aim(x, y) if self.aim else {}
+        self.move(**values)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         """The widget, and its first picture for readers without a kernel."""
@@ -95,9 +95,6 @@ def row(*parts: widgets.Widget) -> widgets.HBox:
 
 def message_area(*lines: widgets.HTML) -> widgets.VBox:
     """Room for two lines is always kept, so that a message never shifts the picture below."""
-    for line in lines:
-        line.layout.margin = "0 2px"
-        line.layout.flex = "none"
     area = widgets.VBox(lines, layout={"height": "42px", "overflow": "hidden auto"})
     return area.add_class("lab-message")
 

@@ -29,7 +29,7 @@ function render({ model, el }) {
     mark.className = "lab-click";
     mark.style.left = `${100 * pressed.x}%`;
     mark.style.top = `${100 * pressed.y}%`;
-    model.send({ event: "click", arguments: pressed.place });
+    model.send({ event: "click", arguments: [...pressed.place, event.shiftKey] });
   };
 
   model.on("msg:custom", () => frame.querySelector(".lab-click")?.remove());

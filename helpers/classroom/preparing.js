@@ -1,7 +1,7 @@
 // Asks the kernel for one turn of work after another, so that clicks get in between them.
 
 function render({ model, el }) {
-  el.innerHTML = `<div class="lab-row">
+  el.innerHTML = `<div class="lab-row lab-preparing">
     <span role="status"></span><button class="jupyter-button">Go on</button>
   </div>`;
   const [status, goOn] = el.firstChild.children;

@@ -9,7 +9,7 @@ import ipywidgets as widgets
 import numpy as np
 import traitlets
 
-from helpers.classroom.browser import FOLDER, Messenger
+from helpers.classroom.browser import Messenger, script
 from helpers.classroom.lab import showing_errors
 from helpers.improved.run import Run
 from helpers.networks.progress import progress_shown_by
@@ -21,7 +21,7 @@ TURN = 0.05  # seconds, after which no further job is begun
 class Preparation(Messenger):
     """Decodes every cell while the `sliders` sleep, and then fills the candidate tables."""
 
-    _esm = FOLDER / "preparing.js"
+    _esm = script("preparing.js")
     turn = traitlets.Int().tag(sync=True)
     status = traitlets.Unicode().tag(sync=True)
     stopped = traitlets.Bool().tag(sync=True)
@@ -66,7 +66,7 @@ class Preparation(Messenger):
                 jobs.popleft()
         except BaseException:
             self.stopped = True
-            self.status = "Preparing has stopped."
+            self.status = "Preparing stopped."
             with showing_errors(self.problem):
                 raise
         self._report()

@@ -39,7 +39,8 @@ class Corrected:
 
 def count_corrected(scene: Scene, arguments: dict[str, Any], corrections: Corrections) -> Corrected:
     given = tidy_points("points", arguments.get("points"), scene.photo.size)
-    result = count(scene, **arguments | {"points": np.vstack([given, *corrections.added])})
+    with_added: dict[str, Any] = {**arguments, "points": np.vstack([given, *corrections.added])}
+    result = count(scene, **with_added)
     if corrections.rejected:
         negatives = Candidates.join([each.objects.without_masks() for each in corrections.rejected])
         runs = without_their_like(result.runs, corrections.rejected_dots, negatives)
@@ -47,14 +48,14 @@ def count_corrected(scene: Scene, arguments: dict[str, Any], corrections: Correc
     return Corrected(result, arguments, corrections)
 
 
-def toggle(before: Corrected, click: np.ndarray) -> tuple[Corrected, str]:
+def toggle(before: Corrected, click: np.ndarray, insist: bool = False) -> tuple[Corrected, str]:
     """The count after a click (2,) on the photo, and a sentence that says what happened."""
     counted = objects_under(before.result.runs, click)
     rejected = [each for each in before.corrections.rejected if each.under(click[None])[0]]
     # Where masks overlap, the smallest is painted on top.
     chosen = min(counted + rejected, key=lambda each: each.objects.area[0], default=None)
     if chosen is None:
-        verb, attempts = "added", ways_to_add(before.corrections, before.result, click)
+        verb, attempts = "added", ways_to_add(before, click, insist)
     elif chosen in rejected:
         verb, attempts = "restored", ways_to_restore(before, chosen)
     else:
@@ -69,13 +70,14 @@ def toggle(before: Corrected, click: np.ndarray) -> tuple[Corrected, str]:
                 change = f"{before.result.count} → {after.result.count}"
                 return after, f"{verb.capitalize()}: {change}. Click it again to take that back."
     except NoObject as reason:
-        return before, f"Nothing {verb}: {reason}."
+        advice = "" if insist or chosen else " If it is an object, hold Shift and click."
+        return before, f"Nothing {verb}: {reason}.{advice}"
     return before, f"Nothing {verb}: that object overlaps another, or one that was rejected."
 
 
-def ways_to_add(corrections: Corrections, now: Result, click: np.ndarray) -> Iterator[Corrections]:
-    point = point_on_missed(now.scene, now.runs, click)
-    yield replace(corrections, added=(*corrections.added, point))
+def ways_to_add(before: Corrected, click: np.ndarray, insist: bool) -> Iterator[Corrections]:
+    point = point_on_missed(before.result.scene, before.result.runs, click, insist)
+    yield replace(before.corrections, added=(*before.corrections.added, point))
 
 
 def ways_to_restore(before: Corrected, chosen: Run) -> Iterator[Corrections]:
@@ -83,7 +85,7 @@ def ways_to_restore(before: Corrected, chosen: Run) -> Iterator[Corrections]:
     forgiven = replace(before.corrections, rejected=others)
     yield forgiven
     # A stricter threshold, or another rejection, may still keep it out.
-    yield from ways_to_add(forgiven, before.result, dot_of(chosen))
+    yield from ways_to_add(replace(before, corrections=forgiven), dot_of(chosen), insist=True)
 
 
 def ways_to_remove(corrections: Corrections, chosen: Run) -> Iterator[Corrections]:

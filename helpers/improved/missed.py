@@ -26,8 +26,13 @@ class NoObject(Exception):
     """Its text says what is under the click instead."""
 
 
-def point_on_missed(scene: Scene, runs: list[Run], click: np.ndarray) -> np.ndarray:
-    """A point (2,) to give `count` for the object at `click` (2,), both in the photo's pixels."""
+def point_on_missed(
+    scene: Scene, runs: list[Run], click: np.ndarray, insist: bool = False
+) -> np.ndarray:
+    """A point (2,) to give `count` for the object at `click` (2,), both in the photo's pixels.
+
+    With `insist`, anything that SAM outlines there will do.
+    """
     run = next((run for run in runs if run.tile.owns(click[None])[0]), None)
     tile = run.tile if run else whole(scene.photo.size)[0]
     scene = scene.crop(tile.region)
@@ -35,14 +40,16 @@ def point_on_missed(scene: Scene, runs: list[Run], click: np.ndarray) -> np.ndar
     place = scene.to_mask_pixels(click[None] - corner)
 
     near = masks_near(scene, tile, click)
-    near = near[masks.contain(near.masks, place)[:, 0] & (near.quality >= LEAST_QUALITY)]
-    if not len(near):
-        raise NoObject("SAM sees no object there, only a gap or the background")
+    near = only(near, masks.contain(near.masks, place)[:, 0], "SAM outlines nothing there")
+    if not insist:
+        near = only(near, near.quality >= LEAST_QUALITY, "SAM sees no clear object there")
     if run and any(len(each.exemplars) for each in runs):
-        best = most_alike(near, place, run, runs)
-    else:
-        best = surest(near, scene)
-    return best.prompt[0, :2] / scene.scale + corner
+        near = near if insist else like_an_object(near, place, run, runs)
+        merit = likeness_to_exemplars(near, scene, runs)
+    else:  # there is nothing to compare with
+        near = only(near, near.area <= HEAP * np.prod(scene.mask_shape), "that is the background")
+        merit = near.quality
+    return near.prompt[merit.argmax(), :2] / scene.scale + corner
 
 
 def masks_near(scene: Scene, tile: Tile, click: np.ndarray) -> Candidates:
@@ -53,34 +60,28 @@ def masks_near(scene: Scene, tile: Tile, click: np.ndarray) -> Candidates:
     return cleaned(find_masks(scene, np.tile(nearest - tile.region[:2], 2)))
 
 
-def most_alike(near: Candidates, place: np.ndarray, run: Run, runs: list[Run]) -> Candidates:
-    near = near[of_fitting_size(near, run.search.references)]
-    if not len(near):
-        raise NoObject("that is a gap or the background, or else far from the exemplars' size")
+def like_an_object(near: Candidates, place: np.ndarray, run: Run, runs: list[Run]) -> Candidates:
+    fits = of_fitting_size(near, run.search.references)
+    near = only(near, fits, "that is a gap, the background, or far from the exemplars' size")
+
     counted = masks.area(near.masks & masks.union(run.objects.masks))
-    near = near[counted < near.area / 2]
-    if not len(near):
-        raise NoObject("that is the edge of something that is counted already")
-    exemplars = [mask for each in runs for mask in each.exemplars.masks]
-    near = near[solidities(near.masks) >= LEAST_SOLIDITY * solidities(exemplars).min()]
-    if not len(near):
-        raise NoObject("that has the shape of a gap between objects")
+    near = only(near, counted < near.area / 2, "that is the edge of what is counted already")
+
+    least_solid = solidities(mask for each in runs for mask in each.exemplars.masks).min()
+    is_solid = solidities(near.masks) >= LEAST_SOLIDITY * least_solid
+    near = only(near, is_solid, "that has the shape of a gap")
 
     likeness = likeness_to_exemplars(near, run.scene, runs)
-    if likeness.max() < LEAST_LIKENESS:
-        raise NoObject("that looks like a gap or the background, and not like the exemplars")
-    rings = rings_around(place, run)
-    if len(rings) and likeness_to_exemplars(rings, run.scene, runs).max() > likeness.max():
+    rings = likeness_to_exemplars(rings_around(place, run), run.scene, runs)
+    if (rings > likeness.max()).any():
         raise NoObject("that is a hole in an object")
-    return near[likeness.argmax(keepdims=True)]
+    return only(near, likeness >= LEAST_LIKENESS, "that looks like a gap or the background")
 
 
-def surest(near: Candidates, scene: Scene) -> Candidates:
-    """For a photo with no exemplar to compare with."""
-    near = near[near.area <= HEAP * np.prod(scene.mask_shape)]
-    if not len(near):
-        raise NoObject("that looks like a gap or the background")
-    return near[near.quality.argmax(keepdims=True)]
+def only(near: Candidates, keep: np.ndarray, otherwise: str) -> Candidates:
+    if not keep.any():
+        raise NoObject(otherwise)
+    return near[keep]
 
 
 def likeness_to_exemplars(found: Candidates, scene: Scene, runs: list[Run]) -> np.ndarray:

@@ -12,7 +12,7 @@ _place: ContextVar[Callable[[str], None] | None] = ContextVar("place", default=N
 
 
 class Bar(tqdm):
-    """tqdm's bar, as a line of text that a notebook replaces in place.
+    """tqdm's bar, as a line of text that a notebook replaces in place, and clears at the end.
 
     tqdm's own notebook bar is a widget, which leaves "model not found" in a saved notebook.
     """
@@ -20,7 +20,7 @@ class Bar(tqdm):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self.place = _place.get()
         self.output: Any = None
-        super().__init__(*arguments, **options)
+        super().__init__(*arguments, **options | {"leave": False})
 
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:
         """Says whether it wrote to the terminal. tqdm clears a bar with an empty `msg`."""
@@ -44,7 +44,7 @@ class Bar(tqdm):
 
 def progress(description: str, total: int, unit: str, delay: float = 0.5) -> Bar:
     """A bar that appears only if the work outlasts `delay` seconds, and then clears itself."""
-    return Bar(desc=description, total=total, unit=unit, delay=delay, leave=False)
+    return Bar(desc=description, total=total, unit=unit, delay=delay)
 
 
 @contextmanager
