@@ -1,5 +1,6 @@
 import csv
 import json
+from contextlib import suppress
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -99,13 +100,11 @@ def test_the_server_wants_its_token(server):
 
 def test_the_server_listens_on_localhost_alone(server):
     port = urlsplit(server[0]).port
-    family = psutil.Process().children(recursive=True)
-    assert {
-        each.laddr.ip
-        for process in family
-        for each in process.net_connections()
-        if each.laddr.port == port
-    } == {"127.0.0.1"}
+    addresses = set()
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # the server starts some that soon end
+            addresses |= {each.laddr for each in process.net_connections()}
+    assert {address.ip for address in addresses if address.port == port} == {"127.0.0.1"}
 
 
 def test_dragging_or_typing_ends_on_the_picture_for_the_last_value(page, coins):
@@ -148,8 +147,12 @@ def test_a_click_toggles_a_double_click_acts_once_and_a_gap_adds_nothing(page):
     wait_until_it_shows(page, picture, twin)
     assert rejected_after(page.mouse.click, citrus.points[3], GRAPEFRUIT) == 2
     assert picture.bounding_box() == edges
-    press(output, "Undo click")
-    press(output, "Undo click")
+    page.keyboard.down("Shift")
+    page.mouse.click(*on_screen(picture, citrus.scene.photo, GAP))
+    page.keyboard.up("Shift")
+    expect(output.get_by_text("Added:")).to_be_visible()
+    for _ in range(3):
+        press(output, "Undo click")
     wait_until_it_shows(page, picture, twin)
 
 
@@ -218,7 +221,9 @@ def test_preparing_answers_clicks_survives_an_interrupt_and_shifts_nothing(page,
     assert picture.bounding_box() == edges
 
     go_on = counted.get_by_role("button", name="Go on")
-    while not go_on.is_visible():  # between two turns, the kernel ignores an interrupt
+    for _ in range(20):  # between two turns, the kernel ignores an interrupt
+        if go_on.is_visible():
+            break
         page.evaluate("jupyterapp.commands.execute('notebook:interrupt-kernel')")
         page.wait_for_timeout(700)
     expect(counted.get_by_text("Preparing the sliders")).to_have_count(0)
