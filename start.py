@@ -17,13 +17,11 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
-LARGEST_UPLOAD = 200 * 2**20  # Jupyter's own 10 MB would drop a phone's photo without a word
 INTERRUPTED = 130  # the shell's exit status for Ctrl+C
 SCRIPTS = {"lint-imports"}  # tools that have no module to run
 LAB_SETTINGS = {
     "ServerApp.ip": "127.0.0.1",
     "ServerApp.allow_root": True,  # a container with a GPU often has no other user
-    "ServerApp.tornado_settings": {"websocket_max_message_size": LARGEST_UPLOAD},
     "LabApp.default_url": "/lab/tree/notebooks/00_count_anything.ipynb",
 }
 

@@ -128,6 +128,16 @@ def test_an_unreadable_photo_is_named_and_left_out_of_every_setting(coins, tmp_p
     assert study.photos == 1 and study.summary["MAE"].tolist() == [0, 0]
 
 
+def test_photos_without_a_name_go_by_their_files(coins):
+    mine = samples.Example(coins.photo, coins.boxes, coins.points)
+    assert [each.name for each in labelled_photos([mine, mine])] == ["coins.png", "coins.png (2)"]
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_chinese_name_is_plotted(coins):
+    assert helpers.ablate([coins], {"nms": {"硬币": 0.3, "b": 0.9}}, seeds=[0])._repr_png_()
+
+
 def test_a_number_gives_that_many_labelled_scenes_whose_classes_stay_in_one_fold():
     scenes = labelled_photos(20)
     assert len({np.asarray(scene.photo).tobytes() for scene in scenes}) == 20
@@ -144,6 +154,16 @@ def test_a_number_gives_that_many_labelled_scenes_whose_classes_stay_in_one_fold
         ({"vary": {"seed": [1]}}, "seeds="),
         ({"vary": {"nms": [0.1]}, "nms": 0.2}, "both varied and fixed"),
         ({"vary": {"metric": ["l2", "dot"]}, "threshold": 3}, "One threshold"),
+        ({"vary": {"preset": ["paper", "default"]}, "threshold": 0.9}, "One threshold"),
+        ({"vary": {"shots": [3, 5]}}, "at most 3"),
+        ({"vary": {"method": [{"nms": 0.1}], "nms": [0.2]}}, "set by a method"),
+        (
+            {
+                "vary": {"nms": [0.1]},
+                "photos": [samples.Example("a.png", [(1, 2)], [(1, 2, 3, 4)])],
+            },
+            "amiss",
+        ),
         ({"vary": {"metric": ["l2", "dot"]}}, "two or more photos"),
         ({"vary": {"metric": ["l2"]}, "calibrate_on": [samples.load("coins")]}, "also scored"),
         ({"vary": {"prior": [lambda *_: 1]}}, "prior=<lambda> must return"),

@@ -18,7 +18,6 @@ ROOT = Path(__file__).parents[1]
 COLAB = {
     "accelerate": "1.15.0",
     "huggingface-hub": "1.33.0",
-    "ipyevents": "2.0.4",
     "ipywidgets": "7.7.1",
     "matplotlib": "3.10.0",
     "nbclient": "0.10.4",

@@ -69,7 +69,6 @@ def test_jupyter_serves_root_with_a_token_and_takes_the_users_address(start, opt
     server = ServerApp()
     server.parse_command_line(words)
     assert (tool, server.ip, server.allow_root) == ("jupyterlab", ip, True)
-    assert server.tornado_settings == {"websocket_max_message_size": start.LARGEST_UPLOAD}
     assert not any("token" in word for word in words)
 
 

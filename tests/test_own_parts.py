@@ -28,6 +28,8 @@ def test_every_stage_is_a_keyword():
 def test_the_usual_stage_passed_as_ones_own_is_called_and_changes_nothing(
     count_coins, preset, stage
 ):
+    if preset == "default" and stage in ("standards", "remember"):
+        count_coins = partial(count_coins, without=["second look"])
     usual, calls = count_coins(preset=preset), []
     function = getattr(usual.runs[0].search.stages, stage)
 
@@ -127,6 +129,8 @@ def not_a_number(embedding, exemplars, temperature):
         ({"verify": lambda _, scores, __: scores}, "booleans.*float"),
         ({"suppress": lambda *_: [0, 0]}, "twice"),
         ({"terms": [lambda a, b: a.quality]}, r"terms=<lambda>.*\(3,\)"),
+        ({"terms": [lambda a, b: metrics.l2(a.pooled, b.pooled)]}, "Higher must be more alike"),
+        ({"sample": lambda prior, *_: np.argwhere(prior)}, "a flat list"),
         ({"loop": lambda search: 24}, "an Outcome, but it gave"),
     ],
 )
@@ -142,6 +146,9 @@ def test_a_wrong_answer_names_the_function_and_what_was_expected(count_coins, ar
         ({"terms": [TERMS["size"]]}, "Give a threshold.*your terms"),
         ({"terms": [TERMS["size"]], "preset": "paper"}, "terms make up the default's"),
         ({"select": lambda scores, top: [0]}, "give text too"),
+        ({"plausible": lambda a, _: a.features.any(axis=1)}, "reads .features.*describe="),
+        ({"terms": [*TERMS.values()], "without": "dino"}, "dino_term reads .dino"),
+        ({"standards": lambda exemplars: exemplars[:1]}, "second look would overrule"),
         ({"priors": not_a_number}, "'priors' is not a setting.*prior, sample"),
     ],
 )

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from IPython import display
-from matplotlib import rc_context
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
@@ -16,7 +15,7 @@ from PIL import Image
 
 from helpers.drawing.canvas import Canvas
 from helpers.drawing.sheets import side_by_side
-from helpers.drawing.style import ACCEPTED, EXEMPLAR, HEAT, LINES, PLOT_STYLE, PROMPT, plain_ticks
+from helpers.drawing.style import ACCEPTED, EXEMPLAR, HEAT, LINES, PROMPT, plain_ticks, plot_style
 from helpers.result import Result
 from helpers.sam import masks as packed
 from helpers.sam.scene import Scene
@@ -90,7 +89,7 @@ def masks(
     return side_by_side(panels)
 
 
-@rc_context(PLOT_STYLE)
+@plot_style()
 def grids(values: Mapping[str, ArrayLike]) -> Image.Image:
     """Small tables of numbers, as on a blackboard."""
     figure = Figure(figsize=(3.2 * len(values), 3.7), layout="constrained")
@@ -121,7 +120,7 @@ def grids(values: Mapping[str, ArrayLike]) -> Image.Image:
     return as_picture(figure)
 
 
-@rc_context(PLOT_STYLE)
+@plot_style()
 def curves(
     x: ArrayLike,
     lines: Mapping[str, ArrayLike],

@@ -21,7 +21,10 @@ def laplacian(weights: np.ndarray) -> np.ndarray:
 
 
 def number_of_clusters(eigenvalues: np.ndarray, eigengap: float) -> int:
-    """A gap after the kth smallest eigenvalue suggests k. Of the two widest, take the larger k."""
+    """A gap after the kth smallest eigenvalue suggests k. Of the two widest, take the larger k.
+
+    The paper gives no rule. This is its authors' code's, and it errs towards many clusters.
+    """
     gaps = np.diff(np.sort(eigenvalues))  # gaps[0] follows the first, and so suggests k = 1
     two_widest = np.argsort(-gaps, kind="stable")[:2]
     wide_enough = two_widest[gaps[two_widest] > eigengap]

@@ -9,7 +9,8 @@ from torch.nn import functional as F
 
 from helpers.countse.settings import CountSESettings
 
-ALPHA, GAMMA = 0.25, 2
+ALPHA = 0.25  # the weight of a "yes". A "no" has the rest
+GAMMA = 2  # how fast the loss of an easy case fades
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,10 @@ def match(class_cost: Tensor, distances: Tensor) -> tuple[Tensor, Tensor]:
 def set_loss(
     prediction: Prediction, points: Tensor, settings: CountSESettings, unit: float = 1
 ) -> Tensor:
-    """Equation 9 for one photo, not yet divided by its count. A `unit` is a share of its side."""
+    """Equation 9 for one photo, not yet divided by its count.
+
+    Distances are divided by `unit`, a fraction of the photo's side.
+    """
     if_yes, if_no = focal(prediction.logits.float())
     change = (if_yes - if_no)[:, prediction.named]  # what being matched does to a query's loss
     centres = prediction.centres.float()

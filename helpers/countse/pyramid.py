@@ -9,7 +9,8 @@ from helpers.networks.owl import Pyramid
 
 
 def scales_of(patches: Pyramid, text: str) -> list[Scale]:
-    features = patches.split(patches.centred)
+    """`split` cuts an array over all the patches into one for each scale."""
+    features = patches.split(patches.centred)  # the embeddings, less the photo's mean
     scores = patches.split(patches.similarity(text))
     return [Scale(grid, features[k], scores[k]) for k, grid in enumerate(patches.grids)]
 

@@ -43,6 +43,7 @@ def soft_exemplars(scales: Sequence[Scale], settings: CountSESettings) -> list[C
         in_cluster = np.ones(len(top), bool)
         if "clustering" not in settings.without:
             in_cluster = clustering.in_largest(cluster(scale.features[top], settings.eigengap))
+        # Without averaging, the best cell alone stands for its scale.
         most = 1 if "averaging" in settings.without else quota
         choices.append(Choice(top, in_cluster, quota, kept=top[in_cluster][:most]))
     return choices

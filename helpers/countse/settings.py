@@ -7,22 +7,23 @@ from typing import Any
 from helpers.arguments.checks import check_numbers, number, parts_named
 
 SCALES = 4
-PARTS = "exemplars", "quotas", "clustering", "averaging", "localisation", "cropping"
+SWITCHES = "exemplars", "quotas", "clustering", "averaging", "localisation", "cropping"
 
 
 @dataclass(frozen=True)
 class CountSESettings:
     top: int = number(15, 1, 200)  # M: candidates at each scale
     exemplars: int = number(18, SCALES, 800)  # N: how many of them are kept, over all the scales
-    eigengap: float = number(0.1, 0, 2)
+    eigengap: float = number(0.1, 0, 2)  # the least gap that suggests a number of clusters
     focal_weight: float = number(5.0, 0)  # λ
-    confidence: float = number(0.35, 0, 1)
+    confidence: float = number(0.35, 0, 1)  # a query counts if its probability is higher
     without: tuple[str, ...] = ()
     parts: Mapping[str, Callable] = field(default_factory=dict, hash=False)  # select, cluster
 
     def __post_init__(self) -> None:
         check_numbers(self)
-        object.__setattr__(self, "without", parts_named(self.without, PARTS))
+        # The class is frozen, so this is the one way to turn a name or a list into a tuple.
+        object.__setattr__(self, "without", parts_named(self.without, SWITCHES))
 
     def stored(self) -> dict[str, Any]:
         """What a checkpoint keeps: all but the user's own functions."""

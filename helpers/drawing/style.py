@@ -1,6 +1,11 @@
 """The course's colours, and the look of its plots."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
+
+from helpers.drawing.sheets import EAST_ASIAN, font_file
 
 # One meaning for each colour throughout the course, from Okabe and Ito's colour-blind-safe set.
 EXEMPLAR, ACCEPTED, REJECTED = "#F0E442", "#56B4E9", "#D55E00"
@@ -8,12 +13,31 @@ PROMPT = "#009E73"  # before any verdict
 HEAT = "#0B0414", "#8E3FA8", "#FFFFFF"  # low, middle, high
 # Lines in plots take none of those three colours, and differ in their markers too.
 LINES = [("#000000", "o"), ("#8E3FA8", "s"), ("#009E73", "^"), ("#888888", "D")]
-PLOT_STYLE: Any = {
-    "font.size": 15,
-    "text.parse_math": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
+
+
+@contextmanager
+def plot_style() -> Iterator[None]:
+    """Around making and saving a Matplotlib figure. Names are drawn as they were typed."""
+    from matplotlib import rc_context
+
+    style: Any = {
+        "font.size": 15,
+        "font.family": ["DejaVu Sans", _east_asian_family()],
+        "text.parse_math": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+    }
+    with rc_context(style):
+        yield
+
+
+@cache
+def _east_asian_family() -> str:
+    from matplotlib import font_manager
+
+    file = font_file(*EAST_ASIAN)
+    font_manager.fontManager.addfont(file)
+    return font_manager.get_font(file).family_name
 
 
 def plain_ticks(axes: Any) -> None:

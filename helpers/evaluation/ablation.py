@@ -1,7 +1,7 @@
 """`helpers.ablate`: count the same photos in several ways, and compare them."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from helpers.evaluation.calibration import ThresholdSearch, run_searches
-from helpers.evaluation.photos import Photos, folds_of, identity, labelled_photos
+from helpers.evaluation.photos import Photos, folds_of, identity, labelled_photos, unused_name
 from helpers.evaluation.scoring import Method, evaluate, for_seed, settings_in_force, settings_of
 from helpers.evaluation.study import Study
 from helpers.methods.parts import name_of_function
@@ -52,6 +52,7 @@ def ablate(
         raise ValueError("seeds must be a list of whole numbers, such as [0, 1, 2].")
     variants = [dict(zip(choices, labels, strict=True)) for labels in product(*choices.values())]
     methods = [_method(variant, choices, fixed) for variant in variants]
+    _refuse_unfair_rows(methods, examples, choices, fixed)
 
     thresholds = None
     if _needs_thresholds(methods, choices, seeds[0]) or calibrate_on is not None:
@@ -89,18 +90,13 @@ def _choices(vary: Mapping[str, Any] | None, fixed: Method) -> dict[str, dict[An
         choices[name] = dict(values)
     if (variants := np.prod([len(values) for values in choices.values()])) > MOST_VARIANTS:
         raise ValueError(f"vary makes {variants} combinations, and the limit is {MOST_VARIANTS}.")
-    if "threshold" in fixed and any(len(choices.get(key, ())) > 1 for key in ("metric", "space")):
-        raise ValueError("One threshold can't suit several metrics or spaces, so leave it out.")
     return choices
 
 
 def _by_label(values: Iterable[Any]) -> dict[Any, Any]:
     labelled: dict[Any, Any] = {}
     for value in values:
-        label = _label(value)
-        if label in labelled:  # two lambdas, say
-            label = f"{label} ({len(labelled) + 1})"
-        labelled[label] = value
+        labelled[unused_name(_label(value), labelled)] = value  # two lambdas need two names
     return labelled
 
 
@@ -119,8 +115,30 @@ def _method(variant: dict[str, Any], choices: dict[str, dict[Any, Any]], fixed: 
     keywords = values.pop("method", {})
     if not isinstance(keywords, Mapping):
         raise ValueError(f"Each method in vary must be a dict of keywords, not {keywords!r:.100}.")
+    if clash := values.keys() & keywords:
+        raise ValueError(f"{min(clash)} is both varied and set by a method. Leave one of them out.")
     method = fixed | dict(keywords) | values
     return {name: value for name, value in method.items() if value is not None}
+
+
+def _refuse_unfair_rows(
+    methods: Sequence[Method], examples: Sequence[Example], varied: Container[str], fixed: Method
+) -> None:
+    scales = set()
+    for method in methods if fixed.get("threshold") is not None else []:
+        settings = settings_of(method)
+        if isinstance(settings, Settings):
+            token = settings.token if settings.space == "token" else None
+            scales.add((method.get("metric", settings.metric), settings.space, token))
+    if len(scales) > 1:
+        raise ValueError("One threshold can't suit several metrics or spaces, so leave it out.")
+
+    if "shots" in varied:
+        most = max(len(np.asarray(e.boxes)) or len(np.asarray(e.points)) for e in examples)
+        if any(method.get("text") for method in methods):
+            raise ValueError("Counting by name takes no exemplars, so shots would change nothing.")
+        if any(method.get("shots", 0) > most for method in methods):
+            raise ValueError(f"shots can be at most {most}: no photo has more exemplars than that.")
 
 
 def _needs_thresholds(methods: Sequence[Method], varied: Iterable[str], seed: int) -> bool:

@@ -20,7 +20,7 @@ from helpers.samples import Example
 REPORTED = "reported by the paper"
 REPORTED_FILE = Path(__file__).with_name("reported.csv")
 WORDS = "source", "data", "series", "setting", "against", "not counted"
-NEEDED = {"source", "data", "series", "setting", "not counted", "MAE", "NAE"}
+NEEDED = {"source", "data", "series", "setting", "not counted", "MAE", "MAE low", "NAE"}
 DECIMALS = 4
 
 

@@ -1,13 +1,18 @@
 """Which labelled photos an experiment runs on."""
 
+import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from helpers import samples
 from helpers.evaluation.results_file import example_digest
+from helpers.files.photos import name_of
 from helpers.samples import Example
 from helpers.samples.composed import composed
 
@@ -31,13 +36,31 @@ def labelled_photos(photos: Photos, name: str = "photos") -> list[Example]:
             f"{name} must be a list of samples.Example, or what helpers.datasets.read(layout, "
             f"folder) returns, or a number of composed scenes, not {photos!r:.100}."
         )
-    for example in examples:
-        if example.points is None:
-            raise ValueError(
-                f"{example.name} has no labels, so its true count is unknown. "
-                "Give a point on each object: samples.Example(photo, boxes, points)."
-            )
-    return examples
+    named: dict[str, Example] = {}
+    for example in map(copy, examples):  # a copy shares a scene that is open already
+        if example.name == Example.name:
+            example.name = Path(name_of(example.photo)).name or example.name
+        example.name = unused_name(example.name, named)
+        _check_labels(example)
+        named[example.name] = example
+    return list(named.values())
+
+
+def unused_name(name: Any, taken: Container[Any]) -> Any:
+    """The name itself, or else "name (2)", "name (3)" and so on."""
+    numbered = (f"{name} ({number})" for number in itertools.count(2))
+    return next(each for each in itertools.chain([name], numbered) if each not in taken)
+
+
+def _check_labels(example: Example) -> None:
+    form = "samples.Example(photo, boxes, points), with a point (x, y) on each object"
+    if example.points is None:
+        raise ValueError(
+            f"{example.name} has no labels, so its true count is unknown. Give {form}."
+        )
+    for labels, width in [(example.boxes, 4), (example.points, 2)]:
+        if np.size(labels) and np.shape(labels)[-1:] != (width,):
+            raise ValueError(f"The boxes or points of {example.name} are amiss. Give {form}.")
 
 
 def folds_of(examples: Sequence[Example]) -> np.ndarray:

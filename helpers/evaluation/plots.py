@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from helpers.drawing.style import LINES, PLOT_STYLE, plain_ticks
+from helpers.drawing.style import LINES, plain_ticks, plot_style
 
 BAR, REPORTED_BAR, REPORTED_GROUND = "#C9A3D6", "#999999", "#EEEEEE"
 CHANGE = "NAE change"
@@ -18,7 +17,7 @@ SMALL_TYPE = 13
 PLOTTED_SHARE = 0.74  # of a panel's width. The rest holds the values
 
 
-@rc_context(PLOT_STYLE)
+@plot_style()
 def plot_summary(
     lines: pd.DataFrame, title: str, axis: str = "", reported: pd.DataFrame | None = None
 ) -> Figure:
@@ -33,7 +32,9 @@ def plot_summary(
     parts: Any = figure.subfigures(1, 2, width_ratios=(7, 3)) if reported is not None else None
     ours: Any = figure.subfigures() if parts is None else parts[0]
 
-    subtitle = f"Measured here on {lines['data'].iloc[0]}, with 95% intervals"
+    subtitle = f"Measured here on {lines['data'].iloc[0]}"
+    if lines["MAE low"].notna().any():
+        subtitle += ", with 95% intervals"
     if not_counted := lines["not counted"].iloc[0]:
         subtitle += f". Not counted: {not_counted:.70}"
     ours.suptitle(subtitle, fontsize=SMALL_TYPE)
@@ -59,7 +60,7 @@ def plot_summary(
     return figure
 
 
-@rc_context(PLOT_STYLE)
+@plot_style()
 def as_bytes(figure: Figure, kind: str) -> bytes:
     """A "png" or a "pdf". The same figure gives the same bytes."""
     file = BytesIO()
@@ -73,6 +74,7 @@ def _bars(axes: Axes, lines: pd.DataFrame, name: str, colour: str) -> None:
     places = np.arange(len(lines))
     axes.barh(places, values, color=colour, tick_label=_names(lines))
     axes.hlines(places, lows, highs, color="black")
+    axes.set_xlim(0, np.nanmax([0, *values, *highs]) or 1)
     _print_values(axes, [f"{value:.{2 if name == 'MAE' else 3}f}" for value in values])
     axes.set(xlabel=name, ylim=(len(lines) - 0.4, -0.6))
 

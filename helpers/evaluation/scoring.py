@@ -60,7 +60,8 @@ def evaluate(
     """
     if any(method.get("text") is True for method in methods) and not all(e.text for e in examples):
         raise ValueError(
-            "These labels don't name every photo's objects. Give the name: --text apples. "
+            "These labels don't name every photo's objects. Give the name: --text apples, or "
+            "text='apples' in Python. "
             "FSC-147's names are read from ImageClasses_FSC147.txt: a file name, a tab and a class "
             "on each line."
         )

@@ -50,11 +50,11 @@ class Study:
     def lines(self, photos: str = "photos") -> pd.DataFrame:
         """The summary as it is plotted and saved. The last name that is varied is the setting."""
         labels = self.summary.index.to_frame(index=False)
-        series = labels.iloc[:, :-1].map(_in_words)
-        compared = labels.iloc[:, 0].map(_in_words).to_numpy()
+        named = pd.DataFrame({name: [_in_words(v, name) for v in labels[name]] for name in labels})
+        series, compared = named.iloc[:, :-1], named.iloc[:, 0].to_numpy()
         words = {
             "source": MEASURED,
-            "data": f"{self.photos} {photos}",
+            "data": f"{self.photos} {photos.removesuffix('s') if self.photos == 1 else photos}",
             "series": [", ".join(row) for row in series.to_numpy()],
             "setting": labels.iloc[:, -1].map(_in_words),
             "against": np.where(compared == compared[0], "", compared[0]),
@@ -72,6 +72,8 @@ class Study:
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write table.csv, summary.csv, plot.png and plot.pdf into this folder."""
         folder, figure = Path(folder).expanduser(), self.plot()
+        if folder.suffix.lower() in (".csv", ".pdf", ".png"):
+            raise ValueError(f"A study is saved as four files, so name a folder, not {folder}.")
         files = {
             "table.csv": table_as_csv(self.table),
             "summary.csv": table_as_csv(self.summary.reset_index()),
@@ -109,5 +111,8 @@ def _errors(run: pd.DataFrame, name: str, seeds: int) -> np.ndarray:
     return errors.to_numpy(float).reshape(-1, seeds)
 
 
-def _in_words(label: Any) -> str:
-    return f"{label:g}" if isinstance(label, float) else str(label)
+def _in_words(label: Any, name: str = "") -> str:
+    """A bare number says little, so it follows the name if one is given."""
+    if isinstance(label, str):
+        return label
+    return f"{name} {label:g}".strip() if isinstance(label, float) else f"{name} {label}".strip()

@@ -15,7 +15,7 @@ MOST_BOXES = 5
 APART = 0.3  # two boxes share less than this of the smaller
 INSIDE = 0.8  # a box holds another if it covers this much of it,
 HOLDER = 2.5  # and is this many times as large
-HEAP = 3  # a box that holds this many others is surely a heap
+HELD_BY_A_HEAP = 3  # a box that holds this many others is surely a heap
 SIZE_RANGE = 3  # the factor in area by which a chosen box may differ from the first
 
 
@@ -41,8 +41,9 @@ def typical_boxes(boxes: np.ndarray) -> np.ndarray:
     holds = (shared / area > INSIDE) & (area[:, None] > HOLDER * area)
 
     # Each other box of about its size is a vote for a box, and each that it holds counts against.
+    # A vote is 1 at an equal area, and 0.37 at e times the area.
     votes = (np.exp(-(size_gap**2)) * apart).sum(axis=1) / max(len(boxes), 1)
-    merit = votes - np.minimum(holds.sum(axis=1), HEAP) / HEAP
+    merit = votes - np.minimum(holds.sum(axis=1), HELD_BY_A_HEAP) / HELD_BY_A_HEAP
 
     chosen: list[int] = []
     for index in np.argsort(-merit, kind="stable").tolist():

@@ -39,5 +39,10 @@ def default_stages(settings: ImprovedSettings, exemplar_areas: np.ndarray) -> St
     if "dino" not in off:
         stages = replace(stages, dino=likeness.dino_under_masks)
     if "second look" not in off:
-        stages = replace(stages, review=partial(second_look, kind_to_crowds="crowd" not in off))
+        review = partial(
+            second_look,
+            worth_a_look=settings.parts.get("plausible", finding.of_fitting_size),
+            allow_for_crowds="crowd" not in off,
+        )
+        stages = replace(stages, review=review)
     return stages

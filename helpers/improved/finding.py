@@ -25,7 +25,7 @@ def best_mask(decoded: np.recarray, exemplars: Candidates) -> np.ndarray:
     likeness += size_likeness(decoded.area.ravel(), exemplars.area)
     merit = likeness.max(axis=1).reshape(-1, 4)  # (n, 4)
     merit += decoded.quality
-    merit += of_fitting_size(decoded, exemplars)  # 1 or 0, which outweighs the rest
+    merit += of_fitting_size(decoded, exemplars)  # 1 or 0, which usually outweighs the rest
     merit[:, 0] += SINGLE_MASK_BONUS
     return merit.argmax(axis=1)
 
@@ -53,7 +53,7 @@ def accepted_or_asked(in_accepted_masks: np.ndarray, asked: np.ndarray) -> np.nd
 
 def no_new_object(finds: Candidates, union: np.ndarray) -> bool:
     """Go on while new objects come, however small they are beside all the earlier ones."""
-    is_new = masks.area(finds.masks & union) < finds.area / 2
+    is_new = masks.area(finds.masks & union) < finds.area / 2  # under half was found before
     return not is_new.any()
 
 

@@ -42,7 +42,7 @@ def dino_term(candidates: Candidates, standards: Candidates) -> np.ndarray:
     return cosine(candidates.dino, standards.dino)
 
 
-# By the names that `without` knows them by.
+# By the improvement that brings each. Without likeness itself, there are no terms at all.
 TERMS = {"likeness": embedding_term, "quality": quality_term, "size": size_term, "dino": dino_term}
 
 
@@ -62,14 +62,23 @@ def with_prototype(exemplars: Candidates) -> Candidates:
 
 
 def prototype(group: Candidates) -> Candidates:
-    """One typical member: the group's mean directions, and the geometric mean of its areas."""
+    """One typical member: the group's mean directions, and the geometric mean of its sizes."""
+    sides = np.maximum(group.box[:, 2:] - group.box[:, :2], 1).astype(float)  # (m, 2)
+    width, height = geometric_mean(sides)[0]
     return replace(
         group[:1].without_masks(),
         pooled=directions(group.pooled).mean(axis=0, keepdims=True),
         dino=directions(group.dino).mean(axis=0, keepdims=True),
         features=group.features.mean(axis=0, keepdims=True),
-        area=np.exp(np.log(group.area).mean(keepdims=True)),
+        token=group.token.mean(axis=0, keepdims=True),
+        quality=group.quality.mean(keepdims=True),
+        area=geometric_mean(group.area),
+        box=np.array([[0, 0, width, height]]),  # it has a size, but no place
     )
+
+
+def geometric_mean(values: np.ndarray) -> np.ndarray:
+    return np.exp(np.log(values).mean(axis=0, keepdims=True))
 
 
 def keep_the_list(standards: Candidates, finds: Candidates) -> Candidates:

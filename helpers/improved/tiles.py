@@ -13,7 +13,7 @@ ZOOMED = 10  # until they have this many
 MAX_ZOOM = 6
 SMALLEST_TILE = 128  # photo pixels: enlarging fewer shows nothing new
 OVERLAP = 1.5  # of the largest exemplar, so that an object on a seam is whole in one of the tiles
-LEAST_OVERLAPS = 4  # along a tile, or most of the work would be done twice
+LEAST_SIDE = 4  # times the overlap, or most of the work would be done twice
 CLAIM = 1 / 4  # how far past its core a tile may claim an object, over that object's extent
 SAME_OBJECT = 0.4  # the IoU of two tiles' boxes
 
@@ -43,10 +43,11 @@ def plan_tiles(size: tuple[int, int], extents: np.ndarray) -> list[Tile]:
     across = np.median(np.sqrt(extents.prod(axis=1))) * SIDE / length  # in mask pixels
     zoom = min(ZOOMED / across, MAX_ZOOM)
     overlap = OVERLAP * extents.max()
-    side = max(length / zoom, LEAST_OVERLAPS * overlap, SMALLEST_TILE)
+    side = max(length / zoom, LEAST_SIDE * overlap, SMALLEST_TILE)
     if across >= SMALL or side >= length:
         return whole(size)
-    # About as many tiles as that zoom needs along the longer side, each as small as it can be.
+    # n tiles span n * side - (n - 1) * overlap. Take the n that comes nearest to the length,
+    # and then the side with which they just span it.
     number = max(2, round((length - overlap) / (side - overlap)))
     side = math.ceil((length - overlap) / number + overlap)
     return cover(size, max(side, SMALLEST_TILE), overlap)

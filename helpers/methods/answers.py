@@ -8,6 +8,8 @@ import numpy as np
 from helpers.sam.decoded import Candidates
 from helpers.tokens.stages import Outcome
 
+BACKWARDS = "it finds each exemplar more like another than like itself."
+
 
 class WrongAnswer(Exception):
     """Its text goes on from "… must return this, but"."""
@@ -23,14 +25,25 @@ def for_each_pair(answer: Any, candidates: Sized, others: Sized) -> np.ndarray:
 
 def distances(answer: Any, candidates: np.ndarray, exemplars: np.ndarray) -> np.ndarray:
     table = for_each_pair(answer, candidates, exemplars)
-    if len(table) > 1 and np.array_equal(candidates, exemplars):
-        others = np.where(np.eye(len(table), dtype=bool), np.inf, table)
-        if (table.diagonal() > others.min(axis=1)).all() and not np.allclose(table, table[0, 0]):
-            raise WrongAnswer(
-                "it puts each exemplar further from itself than from another. "
-                "Lower must be more alike: if yours is a similarity, negate it"
-            )
+    if np.array_equal(candidates, exemplars) and _is_backwards(table):
+        raise WrongAnswer(f"{BACKWARDS} Lower must be more alike: if it is a similarity, negate it")
     return table
+
+
+def likenesses(answer: Any, candidates: Candidates, standards: Candidates) -> np.ndarray:
+    table = for_each_pair(answer, candidates, standards)
+    n = len(candidates)
+    if np.array_equal(candidates.pooled, standards.pooled[:n]) and _is_backwards(-table[:, :n]):
+        raise WrongAnswer(f"{BACKWARDS} Higher must be more alike: try 1 minus your distance")
+    return table
+
+
+def _is_backwards(gaps: np.ndarray) -> bool:
+    """Whether, of the exemplars against themselves (m, m), each is nearer to another."""
+    if len(gaps) < 2 or np.allclose(gaps, gaps[:, :1]):
+        return False
+    to_others = np.where(np.eye(len(gaps), dtype=bool), np.inf, gaps)
+    return bool((gaps.diagonal() > to_others.min(axis=1)).all())
 
 
 def priorities(answer: Any, found: Sized, *_: Any) -> np.ndarray:
@@ -80,14 +93,14 @@ def cluster_numbers(answer: Any, members: Sized, *_: Any) -> np.ndarray:
 
 
 def indices(answer: Any, among: Sized, *_: Any) -> np.ndarray:
-    chosen = _whole_numbers(answer, _array(answer).size, below=len(among))
+    chosen = _whole_numbers(answer, _flat_length(answer), below=len(among))
     if len(np.unique(chosen)) < len(chosen):
         raise WrongAnswer("it gave one of them twice")
     return chosen
 
 
 def cells(answer: Any, grid: np.ndarray, most: int, *_: Any) -> np.ndarray:
-    chosen = _whole_numbers(answer, _array(answer).size, below=grid.size)
+    chosen = _whole_numbers(answer, _flat_length(answer), below=grid.size)
     if not 1 <= len(chosen) <= most:
         raise WrongAnswer(f"it gave {len(chosen)}, where 1 to {most} were expected")
     return chosen
@@ -141,6 +154,13 @@ def _whole_numbers(answer: Any, length: int, below: int | None = None) -> np.nda
     if below is not None and len(outside := array[(array < 0) | (array >= below)]):
         raise WrongAnswer(f"it gave {outside[0]}, which is outside 0 to {below - 1}")
     return array.astype(int)
+
+
+def _flat_length(answer: Any) -> int:
+    array = _array(answer)
+    if array.ndim != 1:
+        raise WrongAnswer(f"it gave shape {array.shape}, where a flat list was expected")
+    return len(array)
 
 
 def _kind(answer: Any) -> str:

@@ -1,7 +1,7 @@
 """The user's own functions: what each must return, and an error that names it if it doesn't."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial, wraps
@@ -26,7 +26,7 @@ class Part:
 
 
 METRIC = Part("candidates, exemplars", "distances (n, m)", answers.distances)
-TERM = Part("candidates, standards", "scores (n, m)", answers.for_each_pair)
+TERM = Part("candidates, standards", "scores (n, m)", answers.likenesses)
 FEATURES = Part("scene, candidates", "features (n, k)", answers.features)
 OF_LOOP = {
     "prior": Part(
@@ -42,7 +42,7 @@ OF_LOOP = {
     "verify": Part("candidates, scores, threshold", "booleans (n,)", answers.verdicts),
     "clear": Part("in_accepted_masks, asked", "booleans (rows, columns)", answers.grid_of_flags),
     "update": Part(
-        "prior, accepted, rejected, decay", "probabilities (rows, columns)", answers.prior
+        "prior, dropped, rejected, decay", "probabilities (rows, columns)", answers.prior
     ),
     "remember": Part("standards, finds", "Candidates", answers.standards),
     "quiet": Part("finds, union", "True or False", answers.flag),
@@ -56,6 +56,7 @@ OF_COUNTSE = {
 }
 LOOP = Part("search", "an Outcome", answers.outcome)
 PARTS = {"metric": METRIC, "terms": TERM, "loop": LOOP, **OF_LOOP, **OF_COUNTSE}
+JUDGES = "score", "plausible", "verify", "rank", "suppress"
 
 
 def split_parts(
@@ -73,7 +74,10 @@ def split_parts(
         elif isinstance(given, list | tuple) and given:
             parts[name] = [checked(name, term) for term in given]
         else:
-            raise ValueError(f"terms must be a list of functions, not {given!r:.100}.")
+            raise ValueError(
+                "terms must be a list of functions, such as [*TERMS.values(), yours], "
+                f"not {given!r:.60}."
+            )
     return plain, parts
 
 
@@ -82,7 +86,10 @@ def checked(keyword: str, function: Any, part: Part | None = None) -> Callable:
     part = part or PARTS[keyword]
     title = f"{keyword}={name_of_function(function)}"
     if not callable(function) or not _takes(function, len(part.takes.split(","))):
-        raise PartError(f"{title} must be a function of ({part.takes}) that returns {part.gives}.")
+        hint = " To switch an improvement off, use without=." if isinstance(function, bool) else ""
+        raise PartError(
+            f"{title} must be a function of ({part.takes}) that returns {part.gives}.{hint}"
+        )
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
@@ -97,6 +104,17 @@ def checked(keyword: str, function: Any, part: Part | None = None) -> Callable:
 
     call.__name__ = name_of_function(function)
     return call
+
+
+def part_that_reads(field: str, parts: Mapping[str, Any]) -> str:
+    """The name of a judge of candidates whose own code names this field of theirs, or ""."""
+    judges = [parts[name] for name in JUDGES if name in parts] + parts.get("terms", [])
+    for judge in judges:
+        function = inspect.unwrap(judge)
+        code = getattr(getattr(function, "func", function), "__code__", None)
+        if code and field in code.co_names:
+            return name_of_function(judge)
+    return ""
 
 
 def name_of_function(function: Any) -> str:

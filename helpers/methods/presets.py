@@ -12,7 +12,7 @@ from helpers.countse.settings import CountSESettings
 from helpers.improved.default import default_stages
 from helpers.improved.grid import GridSettings, grid_stages
 from helpers.improved.settings import IMPROVEMENTS, ImprovedSettings, switched_off
-from helpers.methods.parts import OF_COUNTSE, OF_LOOP, checked, split_parts
+from helpers.methods.parts import OF_COUNTSE, OF_LOOP, checked, part_that_reads, split_parts
 from helpers.tokens.metrics import METRICS
 from helpers.tokens.paper import paper_stages
 from helpers.tokens.settings import SPACES, Settings
@@ -60,13 +60,30 @@ def loop_settings(preset: str, changes: dict[str, Any]) -> Settings:
     if preset == "default":
         settings = replace(settings, without=parts_named(settings.without, IMPROVEMENTS))
         settings = replace(settings, without=switched_off(settings))
-    if "terms" in parts and (preset != "default" or "likeness" in settings.without):
+    _refuse_idle_parts(settings)
+    return settings
+
+
+def _refuse_idle_parts(settings: Settings) -> None:
+    """A function that has no effect, or nothing to work on, would look like a fair test of it."""
+    parts = settings.parts
+    off = settings.without if isinstance(settings, ImprovedSettings) else IMPROVEMENTS
+    if "terms" in parts and "likeness" in off:
         raise ValueError(
             "terms make up the default's likeness, which another preset, metric or space replaces."
         )
     if "score" in parts and ("terms" in parts or callable(settings.metric)):
         raise ValueError("score replaces the metric and the terms, so give only one of the three.")
-    return settings
+    overruled = parts.keys() & {"standards", "remember"}
+    if overruled and "second look" not in off and "review" not in parts:
+        raise ValueError(
+            f"The second look would overrule your {min(overruled)}, since it judges everything "
+            'again by standards of its own. Add without=["second look"].'
+        )
+    if "describe" not in parts and (reader := part_that_reads("features", parts)):
+        raise ValueError(f"{reader} reads .features, which are empty. Make them with describe=.")
+    if "dino" in off and "dino" not in parts and (reader := part_that_reads("dino", parts)):
+        raise ValueError(f"{reader} reads .dino, which is empty, since this method is without it.")
 
 
 def stages_for(settings: Settings, exemplar_areas: np.ndarray) -> Stages:

@@ -95,9 +95,11 @@ def _recipe(settings: Settings, references: Candidates) -> Hashable:
 
 
 def _as_seen_in(scene: Scene, source: View) -> Candidates:
-    """A view's exemplars with the areas that they would have in this scene."""
-    zoom = (scene.scale / source.scene.scale).prod()
-    return replace(source.exemplars.without_masks(), area=source.exemplars.area * zoom)
+    """A view's exemplars at the sizes that they would have in this scene."""
+    exemplars = source.exemplars.without_masks()
+    zoom = scene.scale / source.scene.scale  # in x and y
+    box = exemplars.box * np.tile(zoom, 2)
+    return replace(exemplars, area=exemplars.area * zoom.prod(), box=box)
 
 
 def _tiles(photo: Marked, sized_like: list[Marked], settings: Settings) -> list[Tile]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from helpers.networks.causes import first_sentence
+from helpers.networks.progress import Bar
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def _download(model: str, name: str) -> Path:
     if isinstance(stored, str):
         return Path(stored)
     try:
-        return Path(hf_hub_download(model, name, revision=release.revision))
+        return Path(hf_hub_download(model, name, revision=release.revision, tqdm_class=Bar))
     except Exception as error:  # the hub's HTTP and Xet clients share no class of errors
         raise ConnectionError(
             f"Could not download {model} ({release.size}): {first_sentence(error)}. "

@@ -10,7 +10,8 @@ from helpers.sam.scene import Scene
 from helpers.tokens.nms import box_iou, iou
 
 HEAP = 1 / 8  # a mask of more of the photo than this is hardly one of many objects
-TRIED_CELLS = np.linspace(0.1, 0.9, 5)  # how far through an exemplar's cells, row by row
+TRIED_FRACTIONS = np.linspace(0.1, 0.9, 5)  # of the way through an exemplar's cells, row by row
+SINGLE_MASK = 0  # of the four, the one that SAM gives when it is asked for one
 
 
 def find_exemplars(scene: Scene, prompts: np.ndarray, token: int = 0) -> Candidates:
@@ -24,7 +25,7 @@ def find_exemplars(scene: Scene, prompts: np.ndarray, token: int = 0) -> Candida
     tokens = np.zeros_like(exemplars.token)
     for number in range(len(exemplars)):
         twin = point_that_gives(scene, exemplars.masks[number], exemplars.centre[number])
-        tokens[number] = twin.tokens[token]
+        tokens[number] = twin.tokens[token]  # one of its five
     return replace(exemplars, token=tokens)
 
 
@@ -38,9 +39,13 @@ def find_masks(scene: Scene, prompts: np.ndarray) -> Candidates:
 
 
 def sureness(scene: Scene, decoded: np.recarray) -> np.ndarray:
-    """How sure SAM is of each mask (n, 4), from 0 to 1. The whole heap gets 1 less."""
+    """How sure SAM is of each mask (n, 4), from 0 to 1. The whole heap gets 1 less.
+
+    Quality is SAM's own guess. Stability is high if a stricter cut-off leaves the same mask.
+    """
     is_heap = decoded.area > HEAP * np.prod(scene.mask_shape)
-    return decoded.quality * decoded.stability - is_heap
+    sure = decoded.quality * decoded.stability
+    return np.where(is_heap, sure - 1, sure)
 
 
 def is_point(prompts: np.ndarray) -> np.ndarray:
@@ -52,6 +57,7 @@ def point_that_gives(scene: Scene, mask: np.ndarray, centre: np.ndarray) -> np.r
     inside = np.flatnonzero(masks.cells_inside(mask, scene.grid))
     if not len(inside):  # the mask lies between cells
         inside = np.linalg.norm(scene.cell_centres - centre, axis=1).argmin(keepdims=True)
-    tried = scene.decode_cells(inside[(TRIED_CELLS * len(inside)).astype(int)])
-    shared = masks.area(tried.masks[:, 0] & mask)
-    return tried[iou(shared, tried.area[:, 0], masks.area(mask)).argmax()]
+    places = (TRIED_FRACTIONS * len(inside)).astype(int)
+    tried = scene.decode_cells(inside[places])
+    shared = masks.area(tried.masks[:, SINGLE_MASK] & mask)
+    return tried[iou(shared, tried.area[:, SINGLE_MASK], masks.area(mask)).argmax()]

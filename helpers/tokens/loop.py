@@ -48,7 +48,7 @@ def first_prior(search: Search) -> np.ndarray:
     prior = stages.prior(scene.embedding, search.references.pooled, search.settings.temperature)
     no_cells = np.zeros(scene.grid, bool)
     dropped = stages.clear(scene.cells_under(search.exemplars), no_cells)
-    return update_prior(prior, dropped, no_cells, decay=1)
+    return update_prior(prior, dropped, no_cells, decay=1)  # only zeroes them, and rescales
 
 
 def accepts(search: Search, candidates: Candidates, scores: np.ndarray) -> np.ndarray:

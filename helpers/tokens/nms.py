@@ -19,7 +19,7 @@ def box_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def box_area(boxes: np.ndarray) -> np.ndarray:
-    return shared_area(boxes, boxes)
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 
 def shared_area(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def suppress(
     found: Candidates, priority: np.ndarray, limit: float, overlap: Callable = iou
 ) -> np.ndarray:
     """The indices kept. Going down by priority, each mask removes those that overlap it much."""
-    x0, y0, x1, y1 = found.box.T.copy()
+    x0, y0, x1, y1 = found.box.T.copy()  # copied, each lies in one piece of memory: faster
     waiting = np.ones(len(found), bool)
     kept = []
     for best in np.argsort(-priority, kind="stable").tolist():

@@ -4,7 +4,7 @@ import numpy as np
 
 from helpers.tokens.metrics import cosine
 
-# Any colder, and exp(-1 / temperature) would round to 0: most cells could never be drawn.
+# In float64, exp(x) rounds to 0 below x = -745. Much colder, and most cells could never be drawn.
 COLDEST = 1 / 600
 
 
@@ -42,14 +42,15 @@ def sample_cells(prior: np.ndarray, prompts: int, rng: np.random.Generator) -> n
     """
     waits = rng.exponential(size=prior.size)
     possible = np.flatnonzero(prior)
+    # The times are wait / probability. That would overflow for a tiny one, so compare logarithms.
     log_times = np.log(waits[possible]) - np.log(prior.ravel()[possible])
     return possible[np.argsort(log_times)[:prompts]]
 
 
 def update_prior(
-    prior: np.ndarray, accepted: np.ndarray, rejected: np.ndarray, decay: float
+    prior: np.ndarray, dropped: np.ndarray, rejected: np.ndarray, decay: float
 ) -> np.ndarray:
-    """Zero the accepted cells, and multiply the rejected ones by `decay`. Both are booleans."""
+    """Zero the dropped cells, and multiply the rejected ones by `decay`. Both are booleans."""
     weights = np.where(rejected, decay * prior, prior)
-    weights = np.where(accepted, 0, weights)
+    weights = np.where(dropped, 0, weights)
     return weights / weights.sum() if weights.any() else weights

@@ -28,5 +28,5 @@ class Settings:
     decay: float = number(0.5, 0, 1)
     nms: float = number(0.3, 0, 1)
     seed: int = number(0, 0)
-    presence: float = number(0.28)  # by name: below this, the name isn't in the photo
+    presence: float = number(0.28)  # by name: the least cosine between it and the best patches
     parts: Mapping[str, Any] = field(default_factory=dict)  # the user's own functions, by stage

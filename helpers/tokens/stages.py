@@ -14,7 +14,9 @@ from helpers.tokens.settings import Settings
 class Stages:
     """In the order in which they run. `count` takes a function of yours by any of these names.
 
-    There are n candidates and m exemplars. A grid is an array (rows, columns) over the cells.
+    A stage's `exemplars` are all m of them: `Search.references`. Its `standards` are what the n
+    candidates are compared with: at first those exemplars, and later perhaps finds too.
+    A grid is an array (rows, columns) over the cells.
     """
 
     # Where to look
