@@ -59,7 +59,7 @@ def test_the_number_of_clusters_by_hand():
 
 
 def scales():
-    """At every scale the best cell and the fourth best are of one kind, and the other four are of another."""
+    """At every scale the best cell and the fourth best are of one kind, and the rest of another."""
     cells = np.array([[0, 1], [1, 0], [2, 0], [0, 2], [3, 0], [4, 0.0]])
     return [Scale((2, 3), cells, best - np.arange(6) / 10) for best in (4, 2, 1, 1)]
 

@@ -1,6 +1,4 @@
-import json
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -8,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from label_files import photo, write, yolo_lines
 from scipy.optimize import linear_sum_assignment
 
 from helpers import samples
@@ -18,29 +17,6 @@ from helpers.evaluation.results_file import read_results
 from helpers.evaluation.summary import summarise
 
 COINS = samples.load("coins")
-
-
-def write(path, text):
-    """As Windows' Notepad saves it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(
-        text if isinstance(text, str) else json.dumps(text), "utf-8-sig", newline="\r\n"
-    )
-
-
-def photo(path):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(COINS.photo, path)
-
-
-def yolo_lines(boxes, category=0):
-    rows = np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]) / (
-        384,
-        303,
-        384,
-        303,
-    )
-    return "".join(f"{category} {' '.join(map(str, row))} \n" for row in rows.tolist())
 
 
 def test_count_errors_by_hand():

@@ -1,11 +1,10 @@
-import json
 import os
-import shutil
 import sys
 
 import numpy as np
 import pytest
 import tifffile
+from label_files import photo, write, yolo_lines
 from PIL import Image, ImageFilter
 from pycocotools import mask as rle
 from scipy import io
@@ -18,29 +17,6 @@ from helpers.evaluation import datasets
 BOXES = np.array([[21, 33, 68, 75], [246, 95, 297, 145], [92, 244, 136, 289]])
 CENTRES = (BOXES[:, :2] + BOXES[:, 2:]) / 2
 COINS = samples.load("coins")
-
-
-def write(path, text):
-    """As Windows' Notepad saves it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(
-        text if isinstance(text, str) else json.dumps(text), "utf-8-sig", newline="\r\n"
-    )
-
-
-def photo(path):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(COINS.photo, path)
-
-
-def yolo_lines(boxes, category=0):
-    rows = np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]) / (
-        384,
-        303,
-        384,
-        303,
-    )
-    return "".join(f"{category} {' '.join(map(str, row))} \n" for row in rows.tolist())
 
 
 def make_fsc147(folder):

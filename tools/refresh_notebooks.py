@@ -1,4 +1,4 @@
-"""Run notebooks and save them as they are committed: with static pictures, and without live widgets.
+"""Run notebooks, and save them as they are committed: with static pictures and no live widgets.
 
 Usage: python tools/refresh_notebooks.py [NOTEBOOK...]
 """
@@ -11,6 +11,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from helpers.files.writing import write_whole
+
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -22,12 +24,12 @@ def refresh(path: Path) -> None:
     client.execute(cwd=path.parent)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
-            # Without its kernel a widget shows only an error, which would hide the picture beside it.
+            # Without its kernel a widget shows only an error, which would hide its picture.
             data = output.get("data", {})
             data.pop(WIDGET, None)
             if "image/jpeg" in data:  # Pillow offers both
                 data.pop("image/png", None)
-    nbformat.write(notebook, path)
+    write_whole({path: f"{nbformat.writes(notebook)}\n".encode()}, overwrite=True)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> None:
     changes = dict(arguments.set)
     of_recipe = {name: changes.pop(name) for name in asdict(kind.recipe) if name in changes}
     recipe = replace(kind.recipe, **of_recipe)
-    of_model = asdict(kind.defaults) | changes
+    of_model = kind.defaults.stored() | changes
     settings = make_settings(CountSESettings, of_model, "CountSE, nor of its recipe")
 
     examples = datasets.read("fsc147", arguments.fsc147, split="train")
