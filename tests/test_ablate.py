@@ -16,7 +16,7 @@ import helpers
 from helpers import samples
 from helpers.__main__ import main
 from helpers.benchmarks.ablation import bench_ablation
-from helpers.evaluation import figures, scoring
+from helpers.evaluation import ablation, figures, scoring
 from helpers.evaluation.experiments import EXPERIMENTS
 from helpers.evaluation.photos import folds_of, labelled_photos
 from helpers.evaluation.summary import interval
@@ -95,6 +95,19 @@ def test_an_edited_function_is_run_again_even_with_a_cache(coins, tmp_path):
     assert counts == [3, 24]
 
 
+def test_a_cache_that_is_another_file_of_the_readers_is_left_alone(coins, tmp_path):
+    (tmp_path / "mine.csv").write_text("a,b\n")
+    with pytest.raises(ValueError, match="not a results file"):
+        helpers.ablate([coins], {"nms": [0.3]}, cache=tmp_path / "mine.csv")
+    assert (tmp_path / "mine.csv").read_text() == "a,b\n"
+
+
+def test_a_detector_keeps_its_threshold_beside_a_method_that_needs_one(photos):
+    methods = {"owl": {"preset": "owl", "text": True}, "l1": {"preset": "paper", "metric": l1}}
+    table = helpers.ablate(photos, {"method": methods}, seeds=[0]).table
+    assert table["threshold"].tolist()[:2] == [0.125, 0.125] and table["count"].notna().all()
+
+
 def test_a_cache_tells_photos_in_memory_apart(coins, tmp_path):
     flipped = coins.scene.photo.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
     examples = [replace(coins, photo=photo) for photo in (coins.scene.photo, flipped)]
@@ -155,6 +168,9 @@ def test_a_number_gives_that_many_labelled_scenes_whose_classes_stay_in_one_fold
         ({"vary": {"nms": [0.1]}, "nms": 0.2}, "both varied and fixed"),
         ({"vary": {"metric": ["l2", "dot"]}, "threshold": 3}, "One threshold"),
         ({"vary": {"preset": ["paper", "default"]}, "threshold": 0.9}, "One threshold"),
+        ({"vary": {"metric": ["l2", "dot"], "threshold": [0.8]}}, "One threshold"),
+        ({"vary": {"method": [{}, {"seed": 1}]}}, "seeds="),
+        ({"vary": {"method": [{}, {"shots": 9}]}}, "at most 3"),
         ({"vary": {"shots": [3, 5]}}, "at most 3"),
         ({"vary": {"method": [{"nms": 0.1}], "nms": [0.2]}}, "set by a method"),
         (
@@ -238,7 +254,8 @@ def test_a_readers_figures_replace_neither_the_courses_nor_their_own_unasked(
 
 def test_figures_need_no_writable_cache(coins, tmp_path, monkeypatch):
     (tmp_path / "a file").touch()
-    monkeypatch.setattr(figures, "cache_folder", lambda: tmp_path / "a file")
+    for module in (figures, ablation):
+        monkeypatch.setattr(module, "cache_folder", lambda: tmp_path / "a file")
     main(["figures", "--every", "99", "--only", "table1_peers", "--out", str(tmp_path)])
     assert ours(tmp_path, "table1_peers").loc["our default", "MAE"] == 0
 
@@ -246,6 +263,8 @@ def test_figures_need_no_writable_cache(coins, tmp_path, monkeypatch):
 def test_a_figure_that_lacks_its_photos_is_a_failure(tmp_path):
     with pytest.raises(SystemExit, match="countse_cars needs --carpk or --yolo"):
         main(["figures", "--only", "countse_cars", "--out", str(tmp_path)])
+    with pytest.raises(SystemExit, match="None of these figures uses --yolo"):
+        main(["figures", "--fsc147", "a", "--yolo", "b", "--out", str(tmp_path)])
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)

@@ -371,3 +371,31 @@ def test_a_vast_tiff_is_refused_by_its_header(grey, tiff):
             file.pages[0].tags[side].overwrite(60_000)
     with pytest.raises(ValueError, match="photo.tif: .*200 megapixels"):
         load_photo(path)
+
+
+@pytest.mark.parametrize("marks", [(-9999, -3.4e38), (-9999, -32768), (999999, -9999), (65534,)])
+def test_several_marks_for_no_data_and_unusual_ones_leave_the_contrast_alone(marks):
+    ramp = np.tile(np.linspace(0, 30, 200, dtype=np.float32), (200, 1))
+    heights = ramp.copy()
+    for row, mark in enumerate(marks):
+        heights[row, :64] = mark
+    assert difference(load_photo(heights), load_photo(ramp)) < 1
+
+
+def test_transparent_pixels_leave_the_contrast_alone():
+    ramp = np.tile(np.linspace(20_000, 20_200, 200), (200, 1)).astype(np.uint16)
+    values = np.dstack([ramp, ramp, ramp, np.ones_like(ramp)])
+    values[:10] = 0
+    assert (
+        difference(np.asarray(load_photo(values))[10:, :, 0], load_photo(ramp[10:]).convert("L"))
+        < 1
+    )
+
+
+def test_a_fourth_channel_that_tifffile_tags_as_alpha_can_be_chosen(plain, tmp_path):
+    grey = np.asarray(plain.convert("L")) // 2 + np.arange(135, dtype=np.uint8) // 2
+    channels = np.stack([0 * grey, 0 * grey, 0 * grey, grey])
+    tifffile.imwrite(tmp_path / "cells.tif", channels, photometric="rgb", planarconfig="separate")
+    with pytest.raises(ValueError, match="band="):
+        load_photo(tmp_path / "cells.tif")
+    assert difference(load_photo(tmp_path / "cells.tif", band=4).convert("L"), grey) == 0

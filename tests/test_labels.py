@@ -433,3 +433,44 @@ def test_evaluate_fails_after_its_report_if_a_photo_was_not_counted(with_gaps, t
     with pytest.raises(SystemExit, match="1 of 2 photos could not be counted"):
         main(with_gaps)
     assert "MAE 0.000" in " ".join(capsys.readouterr().out.split())
+
+
+def dish_mask():
+    """Three dark objects in a white dish, and darkness around the dish."""
+    mask = np.pad(np.full((293, 374), 255, np.uint8), 5)
+    for x0, y0, x1, y1 in BOXES:
+        mask[y0:y1, x0:x1] = 0
+    return mask
+
+
+def test_a_dish_is_not_taken_for_the_one_object(tmp_path):
+    photo(tmp_path / "a.png")
+    Image.fromarray(dish_mask()).save(tmp_path / "a_mask.png")
+    with pytest.raises(ValueError, match="dish.*--category"):
+        datasets.read("masks", tmp_path)
+
+
+def test_a_mask_in_a_tiff_of_jpeg_is_refused(tmp_path):
+    photo(tmp_path / "a.png")
+    tifffile.imwrite(tmp_path / "a_mask.tif", dish_mask(), compression="jpeg")
+    with pytest.raises(ValueError, match="JPEG"):
+        datasets.read("masks", tmp_path, category="0")
+
+
+@pytest.mark.parametrize("colour", ["#FF0000", "#000000"])
+def test_objects_on_a_transparent_ground_are_chosen_by_their_colour(tmp_path, colour):
+    photo(tmp_path / "a.png")
+    mask = Image.new("RGBA", (384, 303))
+    for box in BOXES.tolist():
+        mask.paste(colour, box)
+    mask.save(tmp_path / "a_mask.png")
+    for category in (None, colour):
+        assert np.array_equal(datasets.read("masks", tmp_path, category=category)[0].boxes, BOXES)
+
+
+@pytest.mark.parametrize(("factor", "cause"), [(3, "lie outside"), (1 / 400, "fractions")])
+def test_points_in_other_units_are_refused(tmp_path, factor, cause):
+    photo(tmp_path / "images/a.png")
+    write(tmp_path / "dots.json", {"a.png": {"points": (factor * CENTRES).tolist()}})
+    with pytest.raises(ValueError, match=f"a.png is 384×303.*{cause}"):
+        datasets.read("dots", tmp_path)

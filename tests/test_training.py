@@ -313,3 +313,10 @@ def test_a_checkpoint_of_format_1_still_means_what_it_meant(tmp_path):
     """Its weights and the photo's features are seeded numbers: the fixture holds no weights."""
     stored = json.loads(Path(__file__).with_name("checkpoint_format_1.json").read_bytes())
     assert format_1_confidences(stored, tmp_path) == pytest.approx(stored["confidences"], abs=1e-3)
+
+
+def test_a_training_that_diverges_leaves_no_finished_checkpoint(tmp_path):
+    with pytest.raises(ValueError, match="diverged.*learning_rate"):
+        list(train(OwlHost(), training_scenes()[:8], tmp_path, replace(SHORT, learning_rate=500.0)))
+    with pytest.raises(ValueError, match="unfinished"):
+        load_checkpoint(tmp_path)

@@ -108,6 +108,10 @@ def _with_their_layouts(
         if name in arguments.only:
             raise ValueError(f"{problem}.")
         print(f"{problem}, and is left out.")
+    if unused := [layout for layout in given if layout not in chosen.values()]:
+        is_for_training = unused == ["fsc147"] and chosen.keys() & OF_COUNTSE
+        if not is_for_training:
+            raise ValueError(f"None of these figures uses --{unused[-1]}. Give it in its own run.")
     return chosen
 
 

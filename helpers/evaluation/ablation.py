@@ -15,6 +15,7 @@ from helpers.evaluation.scoring import Method, evaluate, for_seed, settings_in_f
 from helpers.evaluation.study import Study
 from helpers.methods.parts import name_of_function
 from helpers.methods.thresholds import calibration_for
+from helpers.networks.cache import cache_folder
 from helpers.samples import Example
 from helpers.tokens.settings import Settings
 
@@ -56,9 +57,10 @@ def ablate(
 
     thresholds = None
     if _needs_thresholds(methods, choices, seeds[0]) or calibrate_on is not None:
-        thresholds = _thresholds(examples, variants, choices, fixed, calibrate_on)
+        thresholds = _thresholds(examples, variants, choices, fixed, calibrate_on, seeds[0])
     log = Path(cache).expanduser() if cache else None
-    rows = evaluate(examples, methods, seeds, log, disposable=True, thresholds=thresholds)
+    is_ours = log is not None and log.is_relative_to(cache_folder())  # any other is the user's
+    rows = evaluate(examples, methods, seeds, log, disposable=is_ours, thresholds=thresholds)
 
     tables = []
     for number, variant in enumerate(variants):
@@ -77,8 +79,6 @@ def _choices(vary: Mapping[str, Any] | None, fixed: Method) -> dict[str, dict[An
     """For each name that is varied, its values by their labels."""
     if not isinstance(vary, Mapping) or not vary:
         raise ValueError('vary must say what to compare, such as {"temperature": [0.03, 0.2]}.')
-    if "seed" in vary or "seed" in fixed:
-        raise ValueError("Choose seeds with seeds=[0, 1, 2].")
     choices = {}
     for name, values in vary.items():
         if name in fixed:
@@ -124,18 +124,21 @@ def _method(variant: dict[str, Any], choices: dict[str, dict[Any, Any]], fixed: 
 def _refuse_unfair_rows(
     methods: Sequence[Method], examples: Sequence[Example], varied: Container[str], fixed: Method
 ) -> None:
+    if any("seed" in method for method in methods):
+        raise ValueError("Choose seeds with seeds=[0, 1, 2].")
+
     scales = set()
-    for method in methods if fixed.get("threshold") is not None else []:
+    for method in methods if "threshold" in varied or "threshold" in fixed else []:
         settings = settings_of(method)
-        if isinstance(settings, Settings):
+        if isinstance(settings, Settings) and settings.threshold is not None:
             token = settings.token if settings.space == "token" else None
             scales.add((method.get("metric", settings.metric), settings.space, token))
     if len(scales) > 1:
         raise ValueError("One threshold can't suit several metrics or spaces, so leave it out.")
 
-    if "shots" in varied:
+    if len({method.get("shots") for method in methods}) > 1:
         most = max(len(np.asarray(e.boxes)) or len(np.asarray(e.points)) for e in examples)
-        if any(method.get("text") for method in methods):
+        if any(method.get("text") and "shots" in method for method in methods):
             raise ValueError("Counting by name takes no exemplars, so shots would change nothing.")
         if any(method.get("shots", 0) > most for method in methods):
             raise ValueError(f"shots can be at most {most}: no photo has more exemplars than that.")
@@ -158,16 +161,18 @@ def _thresholds(
     choices: dict[str, dict[Any, Any]],
     fixed: Method,
     calibrate_on: Photos,
+    seed: int,
 ) -> np.ndarray:
     """A threshold (variants, photos) that has never seen the photo that it is used on."""
     pool, folds, allowed = _held_out(examples, calibrate_on)
     thresholds = np.full((len(variants), len(examples)), np.nan)
     searches: dict[tuple, list[ThresholdSearch]] = {}
-    keys = {}
+    keys: dict[int, tuple] = {}
     for number, variant in enumerate(variants):
         method = _method(variant, choices, fixed)
-        if "threshold" in method:
-            thresholds[number] = method["threshold"]
+        settings = settings_of(for_seed(method, seed))
+        if not isinstance(settings, Settings) or settings.threshold is not None:
+            thresholds[number] = getattr(settings, "threshold", np.nan)  # a checkpoint has none
             continue
         deciding = {name: label for name, label in variant.items() if name in DECIDING}
         keys[number] = tuple(deciding.items())

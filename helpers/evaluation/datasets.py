@@ -7,6 +7,7 @@ from inspect import signature
 from pathlib import Path
 
 from helpers.files.labels import carpk, coco, dots, fsc147, masks, shanghaitech, yolo
+from helpers.files.labels.folders import check_labels_fit
 from helpers.files.labels.records import Labels, listed
 from helpers.samples import Example, as_example
 
@@ -82,6 +83,8 @@ def _read_labels(layout: str, folder: str | Path, options: dict[str, str | None]
         raise FileNotFoundError(f"{cannot} There is no such folder.")
     try:
         labels = READERS[layout](path, **given)
+        for photo in labels.photos:
+            check_labels_fit(photo)
     except FileNotFoundError as error:
         raise FileNotFoundError(f"{cannot} There is no {error.filename}.") from None
     except ValueError as error:

@@ -28,7 +28,7 @@ def plot_summary(
     rows = max(len(lines), 0 if reported is None else len(reported), 3)
     size = 12.5 if reported is None else 16.5, 4.8 if axis else 2.4 + 0.33 * rows
     figure = Figure(figsize=size, layout="constrained")
-    figure.suptitle(title, fontweight="bold")
+    figure.suptitle(title, fontsize=19)
     parts: Any = figure.subfigures(1, 2, width_ratios=(7, 3)) if reported is not None else None
     ours: Any = figure.subfigures() if parts is None else parts[0]
 

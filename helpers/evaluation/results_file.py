@@ -83,7 +83,7 @@ def read_results(path: Path, disposable: bool = False) -> Iterator[Row]:
             # A power cut may leave NULs, and an editor a byte-order mark.
             line = line.strip(b"\0 \r\n").removeprefix(b"\xef\xbb\xbf")
             if not (disposable or line.startswith(START) or START.startswith(line)):
-                raise ValueError(f"{path} is not a results file. Name another with --out.")
+                raise ValueError(f"{path} is not a results file. Name another.")
             with suppress(ValueError):  # cut short by an interruption
                 row = json.loads(line)
                 if isinstance(row, dict) and "key" in row:

@@ -74,7 +74,7 @@ def evaluate(
             labels = example_digest(photo.example) if log else ""
             for number in numbers:
                 method = methods[number]
-                if thresholds is not None:
+                if thresholds is not None and not np.isnan(thresholds[number, place]):
                     method = method | {"threshold": float(thresholds[number, place])}
                 for seed in seeds:
                     row = _row(photo, method, seed, elsewhere, results, labels + sources)

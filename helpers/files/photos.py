@@ -134,7 +134,8 @@ def _read_picture(file: BinaryIO, page: int | None, band: int | None) -> Image.I
         values = _read_values(image, file)
         has_alpha = values.shape[2] in (2, 4)
         colours, alpha = (values[..., :-1], values[..., -1]) if has_alpha else (values, None)
-        return pixels.as_picture(pixels.eight_bits(colours, from_file=True), alpha)
+        shown = pixels.eight_bits(pixels.visible(colours, alpha), from_file=True)
+        return pixels.as_picture(shown, alpha)
     ImageOps.exif_transpose(image, in_place=True)  # also reads the pixels
     return image if page is None else image.copy()  # a copy has no other pages
 

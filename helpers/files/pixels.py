@@ -11,6 +11,8 @@ LEAST_CONTRAST = 1 / 4  # values that fill less of their usual range than this a
 LOW_MARKS_FROM = -99
 HIGH_MARKS_FROM = 1e9
 OTHER_MARKS = 9999, 32767, 65535, 99999
+UNUSUAL_MARK_GAP = 10  # any other high value is a mark if it is this many spreads above the rest
+MOST_MARKS = 4
 # What to do with stored pixels for each orientation tag: swap x and y, then flip x, then flip y.
 TURNS = {
     1: (False, False, False),
@@ -52,7 +54,14 @@ def from_array(array: np.ndarray) -> Image.Image:
     check_size(array.shape[1], array.shape[0])
     bands = np.atleast_3d(array)
     alpha = bands[..., 3] if bands.shape[2] == 4 else None
-    return as_picture(eight_bits(bands[..., :3]), alpha)
+    return as_picture(eight_bits(visible(bands[..., :3], alpha)), alpha)
+
+
+def visible(colours: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
+    """The colours, masked where they are wholly transparent, so that those don't sway a stretch."""
+    if alpha is None or alpha.all() or not alpha.any():
+        return colours
+    return np.ma.masked_where(np.broadcast_to(alpha[..., None] == 0, colours.shape), colours)
 
 
 def as_picture(colours: np.ndarray, alpha: np.ndarray | None) -> Image.Image:
@@ -98,17 +107,24 @@ def _black_and_white(known: np.ndarray, black: float, white: float) -> tuple[flo
 
 
 def _without_marks(values: np.ndarray) -> np.ndarray:
-    """Drop the lowest or highest value if it looks like a mark and lies far from all the rest."""
-    low, high = float(values.min()), float(values.max())
-    suspects = [low] if low <= LOW_MARKS_FROM else []
-    if high >= HIGH_MARKS_FROM or high in OTHER_MARKS:
-        suspects.append(high)
-    rest = values[~np.isin(values, suspects)] if suspects else values
-    if rest.size in (0, values.size):
-        return values
-    rest_low, rest_high = float(rest.min()), float(rest.max())
-    gap = max(rest_low - low, high - rest_high)
-    return rest if gap > rest_high - rest_low > 0 else values
+    """Drop the lowest and highest values for as long as they look like marks for no data."""
+    for _ in range(MOST_MARKS):
+        low, high = values.min(), values.max()
+        for suspects in [low, high], [low], [high]:
+            rest = values[~np.isin(values, suspects)]
+            if rest.size and all(_is_mark(float(each), rest) for each in suspects):
+                values = rest
+                break
+        else:
+            break
+    return values
+
+
+def _is_mark(value: float, rest: np.ndarray) -> bool:
+    low, high = float(rest.min()), float(rest.max())
+    is_usual = value <= LOW_MARKS_FROM or value >= HIGH_MARKS_FROM or value in OTHER_MARKS
+    gap = max(low - value, value - high) if is_usual else (value - high) / UNUSUAL_MARK_GAP
+    return gap > high - low > 0
 
 
 def _scaled(values: np.ndarray, black: float, white: float) -> np.ndarray:

@@ -21,6 +21,7 @@ PILLOW_MODES: dict[int, str] = {
 }
 JPEGS = COMPRESSION.JPEG, COMPRESSION.OJPEG
 ALPHAS = EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA
+LEAST_OPAQUE = 0.02  # of a picture
 CUT_SHORT = "The file is truncated or damaged."
 
 
@@ -31,11 +32,10 @@ def read_picture(file: BinaryIO, page: int | None, band: int | None) -> Image.Im
         tags, plane = _choose_page(tiff, page)
         values = _read_plane(tiff, tags, plane)
         colours, alpha = _split_alpha(tags, values)
-        if band is None:
-            picture = pixels.as_picture(_as_shown(tags, colours), alpha)
-        else:
-            chosen = choose("band", range(1, colours.shape[2] + 1), band)
-            picture = pixels.as_picture(_as_bytes(tags, colours[..., [chosen - 1]]), alpha)
+        if band is not None or (alpha is not None and _is_a_channel(alpha)):
+            chosen = choose("band", range(1, values.shape[2] + 1), band)
+            return pixels.as_picture(_as_bytes(tags, values[..., [chosen - 1]]), None)
+        picture = pixels.as_picture(_as_shown(tags, pixels.visible(colours, alpha)), alpha)
         if EXTRASAMPLE.ASSOCALPHA in tags.extrasamples:  # colours were multiplied by alpha
             return Image.frombytes("RGBa", picture.size, picture.convert("RGBA").tobytes())
         return picture
@@ -44,7 +44,10 @@ def read_picture(file: BinaryIO, page: int | None, band: int | None) -> Image.Im
 def read_values(file: BinaryIO) -> np.ndarray:
     """The stored numbers (H, W, bands), upright."""
     with _opened(file) as tiff:
-        return _read_plane(tiff, *_choose_page(tiff, None))
+        tags, plane = _choose_page(tiff, None)
+        if tags.compression in JPEGS:
+            raise ValueError("It is compressed as JPEG, which changes its values. Use PNG or LZW.")
+        return _read_plane(tiff, tags, plane)
 
 
 def read_header(file: BinaryIO) -> tuple[tuple[int, int], int]:
@@ -146,6 +149,11 @@ def _split_alpha(tags: TiffPage, values: np.ndarray) -> tuple[np.ndarray, np.nda
         if meaning in ALPHAS:
             return np.delete(values, band, axis=2), values[..., band]
     return values, None
+
+
+def _is_a_channel(alpha: np.ndarray) -> bool:
+    """tifffile tags any fourth channel as alpha. A real alpha has a fair part that is opaque."""
+    return bool(not alpha.any() or (alpha == alpha.max()).mean() < LEAST_OPAQUE)
 
 
 def _as_shown(tags: TiffPage, colours: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from helpers.networks.progress import progress
 from helpers.sam.scene import Scene
 from helpers.samples import Example
 
+DIVERGED = 1e12  # far above any loss or weight of a model that is learning
 RATE_DROP = 0.1
 
 
@@ -46,6 +47,7 @@ def train(
         for group in optimizer.param_groups:
             group["lr"] = recipe.learning_rate * group["factor"] * RATE_DROP**drops
         loss = _epoch(accelerator, host, model, optimizer, learned, recipe, epoch)
+        _refuse_divergence(torch.tensor(loss), *host.parameters())
         figures = {"epoch": epoch + 1, "loss": loss}
         host.eval()
         if held_out:
@@ -130,11 +132,18 @@ def _backward(
         is_last = number == len(pairs)  # only then do the processes share their gradients
         with nullcontext() if is_last else accelerator.no_sync(model):
             layers = model(inputs)
+            _refuse_divergence(layers[-1].centres.float(), layers[-1].confidence)
             by_layer = [set_loss(layer, labels, host.settings, host.unit) for layer in layers]
             loss = sum(by_layer) / objects
             accelerator.backward(loss)
         losses.append(loss.detach())
     return losses
+
+
+def _refuse_divergence(*tensors: torch.Tensor) -> None:
+    """Such a model counts nothing, and must not be saved as if it had learned."""
+    if not all((tensor.abs() < DIVERGED).all() for tensor in tensors):  # false for NaN too
+        raise ValueError("The training has diverged. Lower learning_rate, and name a new folder.")
 
 
 def _mae(accelerator: Accelerator, host: Host, examples: list[Example]) -> float:

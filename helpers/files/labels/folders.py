@@ -8,12 +8,15 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 from PIL import Image
 
+from helpers.files.labels.records import LabelledPhoto
 from helpers.files.photos import read_header
 from helpers.files.pixels import TURNS
 
 Size = tuple[int, int]
+MOST_OUTSIDE = 1 / 4  # of a photo's labels. Public sets have a few strays
 
 
 def files_in(folder: Path, pattern: str) -> list[Path]:
@@ -70,6 +73,21 @@ def check_same_size(photo: Path, labelled: Size | None) -> None:
         raise ValueError(
             f"{photo.name} is {size[0]}×{size[1]} pixels, but its labels are for a picture of "
             f"{labelled[0]}×{labelled[1]}. Use the photo as it was labelled, not turned or resized."
+        )
+
+
+def check_labels_fit(photo: LabelledPhoto) -> None:
+    """Where a file states no size, labels in other units show only by where they lie."""
+    size = upright_size(photo.path)
+    if not size or not len(photo.points):
+        return
+    is_outside = ((photo.points < -1) | (photo.points > np.add(size, 1))).any(axis=1)
+    are_fractions = len(photo.points) > 1 and photo.points.max() <= 1
+    if is_outside.mean() > MOST_OUTSIDE or are_fractions:
+        cause = "are fractions" if are_fractions else f"lie outside it, {is_outside.sum()} of them"
+        raise ValueError(
+            f"{photo.name} is {size[0]}×{size[1]} pixels, but its labels {cause}. "
+            "They must be in pixels of the photo as it is, not turned or resized."
         )
 
 

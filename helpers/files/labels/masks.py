@@ -18,6 +18,7 @@ EACH = "each"  # as a category: each value is one object, however scattered
 MOST_PIECES = 1.5  # per value, on average. With more, the values are classes and not objects
 NEIGHBOURS = np.ones((3, 3))  # pixels that share a corner touch, as in ImageJ's Analyze Particles
 VALUES_SHOWN = 8
+TRANSPARENT = -1  # in place of a colour, since the objects may be black
 
 Region = tuple[slice, slice]
 
@@ -46,6 +47,8 @@ def read(folder: Path, category: str | None = None) -> Labels:
     for reading, mask_names in readings.items():
         labels.note(f"Masks in which {reading}", mask_names)
     labels.leave_out("photos without a mask", [p.name for each in photos.values() for p in each])
+    deeper = [path.name for path in photos_in(folder, "*/**/*") if ENDING.search(path.stem)]
+    labels.leave_out("masks in folders within this one", deeper)
     return labels
 
 
@@ -71,10 +74,11 @@ def _read_values(mask: Path) -> tuple[np.ndarray, bool]:
     if bands.dtype != np.uint8 or bands.shape[2] > 4:
         raise ValueError(f"{mask.name} must have one channel, or colours of 8 bits.")
     colours = np.zeros(bands.shape[:2], np.int64)
-    for band in np.moveaxis(bands, 2, 0):
+    has_alpha = bands.shape[2] in (2, 4)
+    for band in np.moveaxis(bands[..., :-1] if has_alpha else bands, 2, 0):
         colours = colours * 256 + band
-    if bands.shape[2] in (2, 4):
-        colours[bands[..., -1] == 0] = 0  # whatever is transparent is ground
+    if has_alpha:
+        colours[bands[..., -1] == 0] = TRANSPARENT
     return colours, True
 
 
@@ -84,8 +88,10 @@ def _find_objects(
     """Where each object is, and in words how the mask was understood."""
     present = np.unique(values)
     names = {value: f"#{value:06x}" if is_colour else str(value) for value in present.tolist()}
+    if is_colour and TRANSPARENT in names:
+        names[TRANSPARENT] = "transparent"
     if category not in (None, EACH):
-        wanted = [value for value, name in names.items() if name == category]
+        wanted = [value for value, name in names.items() if name == str(category).lower()]
         return _blobs(np.isin(values, wanted)), f"each blob of {category} is an object"
 
     shown = ", ".join(list(names.values())[:VALUES_SHOWN])
@@ -94,13 +100,19 @@ def _find_objects(
         f"Its values are {shown}{more}. Give the objects' value with --category, "
         f"or --category {EACH} if each value is one object."
     )
-    ground = _ground(values, len(names))
+    ground = TRANSPARENT if is_colour and TRANSPARENT in names else _ground(values, len(names))
     if ground is None and category is None:
         raise ValueError(f"It is unclear what is the ground in {mask.name}. {advice}")
     ground = ground or 0
     on_ground = f"on a ground of {names.get(ground, ground)}"
     if len(names) <= 2 and category is None:
-        return _blobs(values != ground), f"each blob is an object, {on_ground}"
+        objects = _blobs(values != ground)
+        if _holds_the_objects(objects, values == ground):
+            raise ValueError(
+                f"In {mask.name} one large blob with many holes lies {on_ground}. It may be a dish "
+                f"whose holes are the objects. {advice}"
+            )
+        return objects, f"each blob is an object, {on_ground}"
 
     ranks = np.searchsorted(present, values) + 1
     regions = dict(zip(names, ndimage.find_objects(ranks), strict=True))
@@ -128,6 +140,13 @@ def _ground(values: np.ndarray, different: int) -> int | None:
     # The objects cut the ground apart. It is 0 by custom, unless that may be a mask in negative.
     is_zero_usual = (np.hstack(edges) == 0).mean() > 1 / 2
     return 0 if is_zero_usual or (different > 2 and (values == 0).any()) else None
+
+
+def _holds_the_objects(objects: list[Region], is_ground: np.ndarray) -> bool:
+    """Whether an "object" spans most of the picture, and cuts the ground into several pieces."""
+    height, width = is_ground.shape
+    spans = [min((y.stop - y.start) / height, (x.stop - x.start) / width) for y, x in objects]
+    return max(spans, default=0) > 1 / 2 and len(_blobs(is_ground)) > 2
 
 
 def _blobs(is_object: np.ndarray) -> list[Region]:

@@ -14,9 +14,7 @@ NAMES_SHOWN = 5
 class LabelledPhoto:
     path: Path
     name: str
-    boxes: (
-        np.ndarray
-    )  # (m, 4): x0, y0, x1, y1 of some or all objects. Empty if only points are known
+    boxes: np.ndarray  # (m, 4): x0, y0, x1, y1 of some or all objects, or of none
     points: np.ndarray  # (n, 2): x, y of every object
     text: str = ""  # what the objects are called
 

@@ -93,7 +93,8 @@ def _of_one_split(
     others = ", ".join(sorted(splits.keys() - {split}))
     labels.notes.append(f"Split: {split}" + (f", and not {others}" if others else ""))
     in_a_split = set().union(*splits.values())
-    labels.leave_out("photos in no split", [_name(p, folder) for p in loose if p not in in_a_split])
+    unlisted = [_name(photo, folder) for photo in photos if photo not in in_a_split]
+    labels.leave_out("photos in no split", unlisted)
     return splits[split]
 
 
