@@ -85,7 +85,8 @@ def saved_states(folder: Path) -> dict[int, Path]:
 def load_checkpoint(folder: str | os.PathLike[str]) -> Host:
     index = Path(folder).expanduser().resolve() / INDEX
     if index.is_file():
-        return _load(index, index.stat().st_mtime_ns).to(pick_device())
+        files = [index, *index.parent.glob("*.safetensors")]
+        return _load(index, max(file.stat().st_mtime_ns for file in files)).to(pick_device())
     if index.with_name(RUN).is_file():
         raise ValueError(f"The checkpoint in {index.parent} is unfinished, and empty. {RESUME}.")
     raise FileNotFoundError(
