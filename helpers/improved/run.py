@@ -1,6 +1,7 @@
 """What one run of the loop found, on the whole photo or on one of its tiles."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Run:
     def scene(self) -> Scene:
         return self.search.scene
 
-    @property
+    @cached_property
     def is_exemplar(self) -> np.ndarray:
         """Which of the objects the user pointed at."""
         overlaps = box_iou(self.objects.box[:, None].astype(int), self.exemplars.box.astype(int))

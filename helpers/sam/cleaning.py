@@ -12,6 +12,7 @@ from helpers.sam.decoded import Candidates
 SPECK = 1 / 4
 DEEP = 2 / 3  # a dot that has to move goes at least this deep, beside the mask's deepest pixel
 SIDE_BY_SIDE = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], bool)  # corners don't join two pixels
+AROUND = np.argwhere(np.ones((3, 3))) - 1  # a pixel and its eight neighbours
 
 
 def cleaned(found: Candidates, dots: np.ndarray | None = None) -> Candidates:
@@ -20,9 +21,8 @@ def cleaned(found: Candidates, dots: np.ndarray | None = None) -> Candidates:
     `dots` (n, 2) are places that are known to lie on the objects. Their pieces always stay.
     """
     clean = deepcopy(found)
-    for number, (x0, y0, x1, y1) in enumerate(found.box.tolist()):
-        if not found.area[number]:
-            continue
+    for number in np.flatnonzero((found.area > 0) & ~_is_plain(found)):
+        x0, y0, x1, y1 = found.box[number].tolist()
         rows = masks.unpack(found.masks[number, y0:y1])
         pixels = rows[:, x0:x1]  # a view: what is erased here is erased in the rows
         corner = np.array([x0, y0])
@@ -34,6 +34,25 @@ def cleaned(found: Candidates, dots: np.ndarray | None = None) -> Candidates:
             clean.centre[number] = places.mean(axis=0) + 0.5
         clean.centre[number] = corner + _onto(pixels, clean.centre[number] - corner)
     return clean
+
+
+def _is_plain(found: Candidates) -> np.ndarray:
+    """Which masks are surely one piece, around their centre. Most are, and this is far quicker.
+
+    Such a mask has one run of pixels in each row of its box, and each run touches the next.
+    """
+    packed = found.masks
+    left_neighbours = packed >> 1
+    left_neighbours[..., 1:] |= packed[..., :-1] << 7
+    runs = masks.area(packed & ~left_neighbours)
+    words = packed.view(np.uint64)
+    touching_rows = (words[:, 1:] & words[:, :-1]).any(axis=2).sum(axis=1)
+    height = found.box[:, 3] - found.box[:, 1]
+
+    around = found.centre.astype(int)[:, None] + AROUND  # (n, 9, 2)
+    x, y = around.clip(0, (masks.SIDE - 1, packed.shape[1] - 1)).transpose(2, 0, 1)
+    is_inside = packed[np.arange(len(found))[:, None], y, x // 8] >> (7 - x % 8) & 1
+    return (runs == height) & (touching_rows == height - 1) & is_inside.all(axis=1)
 
 
 def _erase_specks(pixels: np.ndarray, dot: np.ndarray | None) -> bool:
