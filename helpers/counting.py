@@ -107,12 +107,10 @@ def _named_boxes(scene: Scene, text: str, negatives: np.ndarray, settings: Setti
     if presence_of(scene.patches, text) < settings.presence:
         return np.zeros((0, 4))
     parts = {name: part for name, part in settings.parts.items() if name in OF_COUNTSE}
-    if parts or text not in scene.named_boxes:
-        boxes = boxes_for(scene, text, CountSESettings(parts=parts))
-    else:
-        boxes = scene.named_boxes[text]
-    if not parts:  # the user's code may change between two counts
-        scene.named_boxes[text] = boxes
+    known = {} if parts else scene.named_boxes  # the user's code may change between two counts
+    if text not in known:
+        known[text] = boxes_for(scene, text, CountSESettings(parts=parts))
+    boxes = known[text]
     wrong = negatives[:, None]
     holds = ((wrong >= boxes[:, :2]) & (wrong <= boxes[:, 2:])).all(axis=2)  # (negatives, n)
     return boxes[~holds.any(axis=0)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -44,16 +44,10 @@ class ResultsFile:
         self.path = path
         self.disposable = disposable
         self.done: dict[str, Row] = {}
-
-    def __enter__(self) -> Self:
-        if self.path:
-            rows = read_results(self.path, self.disposable)
+        if path:
+            rows = read_results(path, disposable)
             self.done = {row["key"]: row for row in rows if "error" not in row}
             self._append(b"")  # fails now if it can't be written, and not after the first photo
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.done = {}
 
     def add(self, row: Row) -> None:
         self.done[row["key"]] = row

@@ -69,16 +69,16 @@ def evaluate(
         settings_in_force(for_seed(method, seeds[0]))  # refuses a bad one before any work
     sources = " ".join(map(example_digest, elsewhere))
     rows: list[list[Row]] = [[] for _ in methods]
-    with ResultsFile(log, disposable) as results:
-        for place, photo, numbers in photo_by_photo("Counting", examples, methods):
-            labels = example_digest(photo.example) if log else ""
-            for number in numbers:
-                method = methods[number]
-                if thresholds is not None and not np.isnan(thresholds[number, place]):
-                    method = method | {"threshold": float(thresholds[number, place])}
-                for seed in seeds:
-                    row = _row(photo, method, seed, elsewhere, results, labels + sources)
-                    rows[number].append(row)
+    results = ResultsFile(log, disposable)
+    for place, photo, numbers in photo_by_photo("Counting", examples, methods):
+        labels = example_digest(photo.example) if log else ""
+        for number in numbers:
+            method = methods[number]
+            if thresholds is not None and not np.isnan(thresholds[number, place]):
+                method = method | {"threshold": float(thresholds[number, place])}
+            for seed in seeds:
+                row = _row(photo, method, seed, elsewhere, results, labels + sources)
+                rows[number].append(row)
     return rows
 
 

@@ -71,9 +71,10 @@ class Study:
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write table.csv, summary.csv, plot.png and plot.pdf into this folder."""
-        folder, figure = Path(folder).expanduser(), self.plot()
+        folder = Path(folder).expanduser()
         if folder.suffix.lower() in (".csv", ".pdf", ".png"):
             raise ValueError(f"A study is saved as four files, so name a folder, not {folder}.")
+        figure = self.plot()
         files = {
             "table.csv": table_as_csv(self.table),
             "summary.csv": table_as_csv(self.summary.reset_index()),

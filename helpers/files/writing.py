@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,8 +17,10 @@ def write_whole(
 
     `how` tells the user how to ask for `overwrite`.
     """
-    if not overwrite:
-        refuse_existing(files, how)
+    if not overwrite and (taken := [path for path in files if path.exists()]):
+        raise FileExistsError(
+            f"{taken[0]} exists already, so nothing was written. Choose another name, or {how}."
+        )
     # A link stays a link: the file that it names is the one replaced.
     places = {path: Path(os.path.realpath(path)) for path in files}
     drafts = {path: places[path].with_name(f".{uuid.uuid4().hex}.part") for path in files}
@@ -33,15 +35,6 @@ def write_whole(
         for draft in drafts.values():
             with suppress(OSError):
                 draft.unlink()
-
-
-def refuse_existing(paths: Iterable[Path], how: str) -> None:
-    """Call this before slow work too, so that the refusal doesn't come at its end."""
-    for path in paths:
-        if path.exists():
-            raise FileExistsError(
-                f"{path} exists already, so nothing was written. Choose another name, or {how}."
-            )
 
 
 def _write_draft(draft: Path, content: Content, place: Path) -> None:

@@ -45,15 +45,15 @@ def run_loops(
     photo: Marked, elsewhere: list[Marked], negatives: np.ndarray, settings: Settings
 ) -> list[Run]:
     views = _views(photo, _tiles(photo, [photo, *elsewhere], settings), settings)
-    sources = [view for view in views if len(view.exemplars)]
+    others = []
     for other in elsewhere:
-        sources += _views(other, _tiles(other, [other], settings), settings, skip_empty=True)
+        others += _views(other, _tiles(other, [other], settings), settings, skip_empty=True)
 
-    areas = [view.exemplars.area / view.scene.scale.prod() for view in sources]  # in photo pixels
-    stages = stages_for(settings, np.concatenate(areas))
-    sources = [
-        replace(view, exemplars=described(view.exemplars, view.scene, stages)) for view in sources
-    ]
+    in_photo_pixels = [view.exemplars.area / view.scene.scale.prod() for view in views + others]
+    stages = stages_for(settings, np.concatenate(in_photo_pixels))
+    views = [_described(view, stages) for view in views]
+    sources = [view for view in views if len(view.exemplars)]
+    sources += [_described(view, stages) for view in others]
 
     runs = []
     delay = 2 if len(views) > 1 else np.inf
@@ -71,10 +71,13 @@ def run_loops(
     return [run.keeping(keep) for run, keep in zip(runs, kept, strict=True)]
 
 
+def _described(view: View, stages: Stages) -> View:
+    return replace(view, exemplars=described(view.exemplars, view.scene, stages))
+
+
 def _run(view: View, sources: list[View], stages: Stages, settings: Settings) -> Run:
-    scene = view.scene
+    scene, exemplars = view.scene, view.exemplars
     references = Candidates.join([_as_seen_in(scene, source) for source in sources])
-    exemplars = described(view.exemplars, scene, stages)
     find = partial(
         find_candidates, scene=scene, stages=stages, references=references, token=settings.token
     )

@@ -25,9 +25,8 @@ if TYPE_CHECKING:
 
 EMBEDDING_TYPE = np.dtype(("<f2", (64, 64, 256)))
 PROMPTS_PER_FILE = 512  # the most that an interruption can lose
-_DECODING = (
-    Lock()
-)  # Jupyter runs a widget's callbacks beside the cells, and they would share buffers
+# Jupyter runs a widget's callbacks beside the cells, and they would share buffers.
+_DECODING = Lock()
 
 
 class Scene:
@@ -49,9 +48,8 @@ class Scene:
             )
         self.mask_shape = (height + 2) // 4, (width + 2) // 4
         self.grid = (self.mask_shape[0] + 1) // masks.CELL, (self.mask_shape[1] + 1) // masks.CELL
-        self.scale = (
-            np.array([width, height]) / 4 / self.photo.size
-        )  # mask pixels per photo pixel, in x and y
+        # Mask pixels per photo pixel, in x and y.
+        self.scale = np.array([width, height]) / 4 / self.photo.size
         self.key = cache.digest(
             f"{cache.FORMAT} {self._model_identity} {self.pixels.shape}".encode(), self.pixels.data
         )
