@@ -6,7 +6,6 @@ from pathlib import Path
 from helpers.commands.options import add_choice_of_photos, add_settings, label_options, positive
 from helpers.evaluation import datasets, scoring
 from helpers.evaluation.photos import sources_of_exemplars
-from helpers.evaluation.summary import report
 from helpers.methods.presets import PRESETS
 from helpers.samples import Example
 
@@ -36,6 +35,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from helpers.evaluation.summary import report  # pandas is slow to import
+
     by_name = arguments.text is not None or arguments.checkpoint or arguments.preset == "owl"
     if by_name and arguments.elsewhere:
         raise ValueError("Counting by name takes no exemplars, so leave out --elsewhere.")

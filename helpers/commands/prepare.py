@@ -9,11 +9,6 @@ from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
 
-import nbformat
-from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionError, DeadKernelError
-from nbformat.v4 import new_code_cell
-
 from helpers.files.course import NOTEBOOKS
 from helpers.files.drafts import remove_drafts
 from helpers.files.writing import write_whole
@@ -102,6 +97,11 @@ def _confirm(name: str, ledger: dict[str, str]) -> None:
 
 def _run_notebook(path: Path, model: str) -> dict[str, str]:
     """Only running a notebook tells every box and word that it needs. Returns its ledger."""
+    import nbformat  # slow to import, and every command loads this file
+    from nbclient import NotebookClient
+    from nbclient.exceptions import CellExecutionError, DeadKernelError
+    from nbformat.v4 import new_code_cell
+
     notebook = nbformat.read(path, as_version=4)
     notebook.cells = [new_code_cell(START_LEDGER), *notebook.cells, new_code_cell(PRINT_LEDGER)]
     # The asserts are about the sample photo and the base model, which the reader may have changed.
